@@ -1,0 +1,1 @@
+"""The service: HTTP routes, jobs and storage around the engine."""

@@ -1,0 +1,1 @@
+"""treeserve beside its fastest peers: `python -m benchmarks --help`."""

@@ -1,0 +1,1 @@
+"""Tables on their way from typed columns to the numbers that learners see."""

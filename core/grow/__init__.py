@@ -1,0 +1,1 @@
+"""Split search and tree growth."""

@@ -1,0 +1,61 @@
+"""Single machine instructions that Numba does not expose. Only kernels can call them."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+Instruction = Callable[..., Any]
+
+
+def instruction(definition: Callable[..., Any]) -> Instruction:
+    return cast(Instruction, intrinsic(definition))
+
+
+@instruction
+def float_bits(typing: Any, value: Any) -> Any:
+    """A float64's bits as an int64. For values of 0 or more the order is kept, and an integer maximum vectorises."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], ir.IntType(64))
+
+    return types.int64(types.float64), emit
+
+
+@instruction
+def bits_float(typing: Any, bits: Any) -> Any:
+    """The inverse of `float_bits`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], ir.DoubleType())
+
+    return types.float64(types.int64), emit
+
+
+@instruction
+def trailing_zeros(typing: Any, word: Any) -> Any:
+    """The position of the lowest set bit of a uint64 that is not zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.Constant(ir.IntType(1), 1))
+
+    return types.uint64(types.uint64), emit
+
+
+@instruction
+def prefetch(typing: Any, array: Any, index: Any) -> Any:
+    """Start loading the element at a flat index of a contiguous array. An index out of bounds is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        function_type = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, function_type, "llvm.prefetch.p0")
+        for_reading, keep_in_all_caches, is_data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        builder.call(function, [address, for_reading, keep_in_all_caches, is_data])
+        return context.get_dummy_value()
+
+    return types.void(array, types.int64), emit

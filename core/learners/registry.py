@@ -1,0 +1,7 @@
+"""Every algorithm, by the name that requests use."""
+
+from typing import Any
+
+from core.learners.learner import Learner
+
+LEARNERS: dict[str, Learner[Any]] = {}

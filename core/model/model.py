@@ -1,0 +1,36 @@
+"""A trained model: what a learner fitted, and the names and types that give it meaning."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from core.arrays import Floats
+from core.data.schema import Schema
+from core.model.body import Body
+from core.model.forest import Forest
+
+BODIES: dict[str, type[Body]] = {body.kind: body for body in (Forest,)}
+
+# From raw scores to outputs. "logistic" turns one score into the probabilities [1 - p, p] of two classes.
+Link = Literal["identity", "logistic", "softmax", "exp"]
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator:
+    body: Body
+    importances: Floats  # (n_features,) summing to one, or all zero
+    link: Link = "identity"
+    costs: Floats | None = None  # [predicted, actual]; the answer is then the cheapest class, not the likeliest
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    schema: Schema
+    estimator: Estimator
+    algorithm: str
+    params: dict[str, Any]  # every value in force, as JSON
+
+
+def as_shares(totals: Floats) -> Floats:
+    """Scale each feature's total so that they sum to one; a model with no split keeps its zeros."""
+    total = totals.sum()
+    return totals / total if total > 0 else totals

@@ -1,0 +1,1 @@
+"""Scoring coded rows with a trained model."""

@@ -1,0 +1,44 @@
+"""What a user asks of training, apart from the table itself."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from core.data.schema import Frozen, Label, Task
+
+ColumnType = Literal["number", "category", "date", "identifier"]
+Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
+
+
+class Validation(Frozen):
+    """One of `folds`, `holdout` and `column`."""
+
+    folds: int | None = Field(None, ge=2, le=1000, description="Cross-validate on this many shuffled folds.")
+    holdout: float | None = Field(None, gt=0, lt=1, description="Score on this share of the rows.")
+    column: str | None = Field(None, description="A column of fold labels.")
+    group: str | None = Field(None, description="A column whose equal values stay on one side of each split.")
+    time: str | None = Field(None, description="A column by which scored rows come after the rows trained on.")
+
+
+class Search(Frozen):
+    grid: Grid | list[Grid] = Field(description="Values to try for each parameter, or a list of such grids.")
+    scoring: str | None = Field(None, description="The metric that picks the best candidate.")
+    n_iter: int | None = Field(None, ge=1, description="Try only this many candidates, drawn by the seed.")
+
+
+class TrainingSpec(Frozen):
+    target: str = Field(description="The column to predict. Rows where it is missing are left out.")
+    algorithm: str = Field("cart", description="One of the names in `GET /algorithms`.")
+    task: Task | None = Field(None, description="Inferred from the algorithm, its criterion and the target if null.")
+    features: list[str] | None = Field(None, description="The columns to learn from; null for all usable ones.")
+    ignore: list[str] = Field([], description="Columns to leave out.")
+    types: dict[str, ColumnType] = Field({}, description="Column types, in place of those detected.")
+    weight: str | None = Field(None, description="A column of row weights.")
+    params: dict[str, Any] = Field({}, description="The algorithm's parameters, as in `GET /algorithms`.")
+    positive_class: Label | None = Field(
+        None, description="Of two classes, the one that thresholds, curves and explanations speak of."
+    )
+    validation: Literal["auto", "none"] | Validation = Field(
+        "auto", description="How to score the model on rows that it has not seen."
+    )
+    search: Search | None = Field(None, description="Try many parameters, and keep the best.")

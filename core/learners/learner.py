@@ -1,11 +1,11 @@
 """The one interface of all algorithms: from a weighted sample and parameters to an estimator."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
-from core.arrays import Outputs
+from core.arrays import Ints, Outputs
 from core.data.schema import Task
 from core.data.table import Sample
 from core.errors import InputError
@@ -25,6 +25,7 @@ class Run:
     progress: Callable[[int, int], None] = lambda done, total: None  # may be called from any thread
     trees: range | None = None  # of an ensemble of independent trees, grow only these
     out_of_bag: bool = False  # whether the caller wants Fit.out_of_bag
+    cuttable: bool = False  # whether the caller will cut an ensemble's trees short, so that splits need values too
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +35,7 @@ class Fit:
     out_of_bag: Outputs | None = None  # for sample.rows; NaN for a row that was in every bag
     details: dict[str, Any] = field(default_factory=dict)  # JSON facts for the Model, such as what pruning removed
     warnings: tuple[str, ...] = ()
+    leaves: Ints | None = None  # for sample.rows, in a single tree; cheaper than `outputs`, and used in their place
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Learner(Generic[P]):
     params: type[P]
     grow: Callable[[Sample, P, Run], Fit]
     tasks: tuple[Task, ...] = BOTH_TASKS
+    # Where trees are independent: the very Fit of one run, from fits of consecutive `Run.trees` of n_estimators.
+    join: Callable[[Sample, P, Run, Sequence[Fit]], Fit] | None = None
 
     def fit(self, sample: Sample, params: P, run: Run) -> Fit:
         """`params` must be resolved."""
@@ -50,7 +54,9 @@ class Learner(Generic[P]):
             raise InputError("Every training row has a weight of zero.", ("params", "class_weight"))
         fit = self.grow(_near_one(weighed), params, run)
         # A class of weight zero leaves the sample, and the learner's outputs then miss its rows.
-        return fit if len(weighed.rows) == len(sample.rows) else replace(fit, outputs=None, out_of_bag=None)
+        if len(weighed.rows) < len(sample.rows):
+            return replace(fit, outputs=None, out_of_bag=None, leaves=None)
+        return fit
 
 
 def _near_one(sample: Sample) -> Sample:

@@ -61,6 +61,14 @@ class Params(Frozen):
         """The sample as these parameters weigh its rows."""
         return sample
 
+    def cuttable(self) -> frozenset[str]:
+        """The parameters whose tighter values, the others being as they are, only cut this very fit short.
+
+        A search fits once with the loosest of their values. It knows how to cut by `n_estimators` (the first trees,
+        with their weights as they are), `max_depth`, `min_samples_split`, the two impurity limits and `ccp_alpha`.
+        """
+        return frozenset()
+
 
 class TreeParams(Params):
     max_depth: MaxDepth = None

@@ -7,8 +7,9 @@ from core.arrays import Floats
 from core.data.schema import Schema
 from core.model.body import Body
 from core.model.forest import Forest
+from core.model.terms import Terms
 
-BODIES: dict[str, type[Body]] = {body.kind: body for body in (Forest,)}
+BODIES: dict[str, type[Body]] = {body.kind: body for body in (Forest, Terms)}
 
 # From raw scores to outputs. "logistic" turns one score into the probabilities [1 - p, p] of two classes.
 Link = Literal["identity", "logistic", "softmax", "exp"]

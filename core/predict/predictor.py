@@ -13,11 +13,15 @@ from core.arrays import Columns, Floats, Ints, Longs, Outputs, Rows
 from core.model.model import BODIES, Estimator, Link
 from core.predict.combine import walk_forest
 from core.predict.links import LINKS
+from core.predict.terms import score_terms
 from core.predict.walk import all_rows
 
 Scorer = Callable[[Columns, Rows], Outputs]
 
-SCORERS: dict[str, Callable[[Any], Scorer]] = {"forest": lambda forest: partial(walk_forest, forest)}
+SCORERS: dict[str, Callable[[Any], Scorer]] = {
+    "forest": lambda forest: partial(walk_forest, forest),
+    "terms": lambda terms: partial(score_terms, terms),
+}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Validation and search, which call learners and are never called by them."""

@@ -1,0 +1,1 @@
+"""Scores from what a model answered and what was true."""

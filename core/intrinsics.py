@@ -3,12 +3,16 @@
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
 Instruction = Callable[..., Any]
+
+# A cast to int64 that mypy reads as int. It also stops a literal argument from compiling its callee a second time.
+signed = cast(Callable[[Any], int], np.int64)
 
 
 def instruction(definition: Callable[..., Any]) -> Instruction:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from core.arrays import Floats, Ints
+from core.jit import kernel
 from core.model.tree import Tree
 
 GINI, ENTROPY, SQUARED_ERROR, POISSON, ABSOLUTE_ERROR = range(5)
@@ -30,7 +31,7 @@ class Limits(NamedTuple):
     min_impurity_decrease: float
     min_impurity_split: float
     max_features: int  # for each split; a feature that is constant in the node does not count
-    features: Ints  # ascending: those that this tree may use
+    features: Ints  # those that this tree may use; a tie goes to the one listed first
     monotonic: Ints  # (n_features,) as from monotonic_directions
     describes_splits: bool  # whether every node keeps its values and STAT_NAMES; an ensemble's trees save the room
 
@@ -39,3 +40,9 @@ class Grown(NamedTuple):
     tree: Tree
     leaves: Ints  # (table.n_rows,) the leaf of each row in the sample, and -1 for the others
     gains: Floats  # (n_features,) the weighted drop in impurity that each feature brought
+
+
+@kernel
+def is_worth_splitting(gain: float, share: float, min_impurity_decrease: float) -> bool:
+    """`share` is the node's of the root's weight. The slack, for rounding, is scikit-learn's."""
+    return gain * share + 2.0**-52 >= min_impurity_decrease

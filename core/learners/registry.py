@@ -2,6 +2,9 @@
 
 from typing import Any
 
+from core.learners.cart import CART
 from core.learners.learner import Learner
 
-LEARNERS: dict[str, Learner[Any]] = {}
+LEARNERS: dict[str, Learner[Any]] = {
+    "cart": CART,
+}

@@ -23,6 +23,12 @@ def tree_outputs(tree: Tree, n_outputs: int, columns: Columns, rows: Rows | None
     return outputs
 
 
+def leaf_outputs(tree: Tree, n_outputs: int, leaves: Ints) -> Outputs:
+    outputs = np.zeros((len(leaves), n_outputs))
+    _copy_values(tree, leaves, outputs)
+    return outputs
+
+
 def all_rows(columns: Columns) -> Rows:
     return np.arange(columns.shape[1], dtype=np.uint32)
 
@@ -41,6 +47,13 @@ def descend(tree: Tree, columns: Columns, row: Integer, node: Integer) -> Intege
 def _find_leaves(tree: Tree, columns: Columns, rows: Rows, leaves: Ints) -> None:
     for position in range(len(rows)):
         leaves[position] = descend(tree, columns, rows[position], 0)
+
+
+@kernel
+def _copy_values(tree: Tree, leaves: Ints, outputs: Outputs) -> None:
+    for position, leaf in enumerate(leaves):
+        for entry in range(tree.value_start[leaf], tree.value_start[leaf + 1]):
+            outputs[position, tree.value_column[entry]] = tree.value[entry]
 
 
 @kernel

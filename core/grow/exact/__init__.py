@@ -1,0 +1,1 @@
+"""Exact CART: every cut of every column, found in presorted lists."""

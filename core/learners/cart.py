@@ -1,0 +1,90 @@
+"""CART (Breiman et al. 1984): one binary tree, for classes or for numbers."""
+
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from core.data.schema import Schema, Task
+from core.data.table import Sample
+from core.errors import InputError
+from core.grow.exact.grower import grow_exact
+from core.grow.limits import CRITERIA, ENTROPY, POISSON, STAT_NAMES, UNLIMITED, Limits
+from core.hashing import tree_key
+from core.learners.learner import Fit, Learner, Run
+from core.learners.params import (
+    MaxFeatures,
+    MaxLeafNodes,
+    Monotonic,
+    TreeParams,
+    count_of,
+    features_per_split,
+    monotonic_directions,
+)
+from core.model.forest import Forest
+from core.model.model import Estimator, as_shares
+
+
+class BinaryTreeParams(TreeParams):
+    """How a binary tree grows, alone or in an ensemble."""
+
+    criterion: Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"] | None = Field(
+        None, description="The impurity that splits lower; null for `gini` with classes, else `squared_error`."
+    )
+    splitter: Literal["best", "random"] = Field("best", description="Try each feature's best cut, or a random one.")
+    max_features: MaxFeatures = None
+    max_leaf_nodes: MaxLeafNodes = None
+    min_impurity_split: float = Field(0.0, ge=0, description="A node whose own impurity is at most this is a leaf.")
+    monotonic_cst: Monotonic = None
+
+    def task(self) -> Task | None:
+        if self.criterion is None:
+            return None
+        return "classification" if CRITERIA[self.criterion] <= ENTROPY else "regression"
+
+    def resolved(self, schema: Schema) -> Self:
+        task = schema.target.task
+        if self.task() not in (None, task):
+            message = f"The criterion {self.criterion!r} serves {self.task()}, and this task is {task}."
+            raise InputError(message, ("params", "criterion"))
+        monotonic_directions(self.monotonic_cst, schema)
+        default = "gini" if task == "classification" else "squared_error"
+        return super().resolved(schema).model_copy(update={"criterion": self.criterion or default})
+
+    def limits(self, sample: Sample, describes_splits: bool) -> Limits:
+        table, n_samples = sample.table, len(sample.rows)
+        criterion = CRITERIA[str(self.criterion)]
+        if criterion == POISSON and (table.target.min() < 0 or not table.target[sample.rows].any()):
+            message = f"The criterion 'poisson' needs {table.schema.target.name!r} to be 0 or more, and not all 0."
+            raise InputError(message, ("params", "criterion"))
+        return Limits(
+            criterion=criterion,
+            is_random=self.splitter == "random",
+            max_depth=self.max_depth or UNLIMITED,
+            max_leaf_nodes=self.max_leaf_nodes or UNLIMITED,
+            min_samples_split=count_of(self.min_samples_split, n_samples),
+            min_samples_leaf=count_of(self.min_samples_leaf, n_samples),
+            min_impurity_decrease=self.min_impurity_decrease,
+            min_impurity_split=self.min_impurity_split,
+            max_features=features_per_split(self.max_features, table.n_features),
+            features=np.arange(table.n_features, dtype=np.int32),
+            monotonic=monotonic_directions(self.monotonic_cst, table.schema),
+            describes_splits=describes_splits,
+        )
+
+
+class CartParams(BinaryTreeParams):
+    def cuttable(self) -> frozenset[str]:
+        limits = {"max_depth", "min_samples_split", "min_impurity_decrease", "min_impurity_split"}
+        return frozenset(() if self.max_leaf_nodes else limits)
+
+
+def fit_cart(sample: Sample, params: CartParams, run: Run) -> Fit:
+    n_outputs = sample.table.n_outputs
+    limits = params.limits(sample, describes_splits=True)
+    tree, leaves, gains = grow_exact(sample, limits, tree_key(params.random_state, 0), run.threads)
+    estimator = Estimator(Forest.single(tree, n_outputs, STAT_NAMES), as_shares(gains))
+    return Fit(estimator, leaves=leaves[sample.rows])
+
+
+CART = Learner("One tree of binary splits, each the best that an exact search finds.", CartParams, fit_cart)

@@ -47,7 +47,7 @@ class SourceKeyedLocator(UserProvidedCacheLocator):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any], source_file: str) -> None:
         super().__init__(function, source_file)
-        self._cache_path = str(cache_folder() / f"{function.__module__}-{_fingerprint(function.__module__)}")
+        self._cache_path = str(cache_folder() / f"{function.__module__}-{fingerprint(function.__module__)}")
 
     @classmethod
     def from_function(cls, function: Callable[..., Any], source_file: str) -> "SourceKeyedLocator":
@@ -55,9 +55,9 @@ class SourceKeyedLocator(UserProvidedCacheLocator):  # type: ignore[misc]
 
 
 @cache
-def _fingerprint(module: str) -> str:
+def fingerprint(module: str) -> str:
     source = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
-    imported = [_fingerprint(name) for name in _ENGINE_IMPORT.findall(source)]
+    imported = [fingerprint(name) for name in _ENGINE_IMPORT.findall(source)]
     compiler = [numba.__version__, str(numba.config.BOUNDSCHECK)]
     return hashlib.sha256("\n".join([source, *imported, *compiler]).encode()).hexdigest()[:16]
 

@@ -1,0 +1,1 @@
+"""Stable names for models, each with its history."""

@@ -1,0 +1,1 @@
+"""Tables stored once and trained on many times."""

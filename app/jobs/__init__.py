@@ -1,0 +1,1 @@
+"""The durable queue, and the cluster that runs its jobs."""

@@ -1,0 +1,1 @@
+"""Models: their records, their files and their routes."""

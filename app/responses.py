@@ -1,0 +1,63 @@
+"""The answers that routes share: JSON, problems and files."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import ValidationError
+from sqlalchemy.exc import SQLAlchemyError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from app.errors import Problem, ServiceError, invalid_fields, problem, problem_of
+from core.errors import InputError
+
+JSON = "application/json"
+PROBLEM_JSON = "application/problem+json"
+
+_EXPECTED = (
+    ClientDisconnect,
+    HTTPException,
+    InputError,
+    OSError,
+    RequestValidationError,
+    ServiceError,
+    SQLAlchemyError,
+    ValidationError,
+)
+
+
+def to_json(content: Any) -> bytes:
+    """Takes NumPy arrays too, and writes NaN as null."""
+    return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def json_response(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(to_json(content), status, headers, JSON)
+
+
+def problem_response(found: Problem, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(found.model_dump_json(), found.status, headers, PROBLEM_JSON)
+
+
+def answer_errors_with_problems(app: FastAPI) -> None:
+    # Starlette raises again after the handler of Exception, and the connection then closes: so name the others.
+    for kind in (*_EXPECTED, Exception):
+        app.add_exception_handler(kind, _answer_error)
+
+
+async def _answer_error(request: Request, error: Exception) -> Response:
+    match error:
+        case RequestValidationError():
+            found = invalid_fields(error.errors())
+        case HTTPException(status_code=404 | 405):
+            found = problem(error.status_code, f"There is no {request.method} {request.url.path}. See /docs.")
+        case HTTPException():
+            found = problem(error.status_code, error.detail)
+        case ClientDisconnect():
+            found = problem(400, "The request ended before its body did.")
+        case _:
+            found = problem_of(error)
+    return problem_response(found, getattr(error, "headers", None))

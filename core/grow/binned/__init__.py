@@ -1,0 +1,1 @@
+"""CART on binned columns: every cut between two bins, for eight features at once."""

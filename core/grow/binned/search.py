@@ -1,0 +1,131 @@
+"""Size a node up, draw its features, and find the best split among them."""
+
+from typing import Any
+
+import numpy as np
+
+from core.arrays import Integer, Records
+from core.grow.binned.cuts import cut_numbers
+from core.grow.binned.groups import group_levels
+from core.grow.binned.rows import BinnedRows, bin_of
+from core.grow.binned.state import Growth, Scratch, Search
+from core.grow.criteria import NO_SPLIT, TIE, cost_of
+from core.grow.limits import POISSON, is_worth_splitting
+from core.hashing import below, mix
+from core.jit import inlined, kernel
+from core.lanes import WIDTH
+
+_DRAW_SALT = 3
+
+
+@inlined
+def weigh_classes(growth: Growth, search: Search, work: Any, entries: Records) -> None:
+    """List the classes that are present, so that a small node never pays for all of them."""
+    by_class = search.by_class
+    if growth.n_classes == 2:
+        first, second = 0.0, 0.0
+        for position in range(len(entries)):
+            first += entries[position].weight * (1 - entries[position].target)
+            second += entries[position].weight * entries[position].target
+        by_class[0], by_class[1] = first, second
+    else:
+        for position in range(len(entries)):
+            by_class[entries[position].label] += entries[position].weight
+    n_present, weight = np.uint64(0), 0.0
+    for label in range(len(by_class)):
+        total, by_class[label] = by_class[label], 0.0
+        search.totals[n_present], search.present[n_present], search.channel[label] = total, label, n_present
+        n_present += np.uint64(total > 0)
+        weight += total
+    work.weight, work.centre, work.n_present = weight, 0.0, n_present
+    work.cost = (
+        max(cost_of(growth.limits.criterion, search.totals, np.int64(n_present)), 1e-300) if n_present > 1 else 0.0
+    )
+
+
+@inlined
+def weigh_numbers(growth: Growth, search: Search, work: Any, entries: Records) -> None:
+    # Sums are taken about the first value, so that a large offset costs no digits.
+    origin, weight, total, squares = entries[0].target, 0.0, 0.0, 0.0
+    for position in range(len(entries)):
+        entry = entries[position]
+        weight += entry.weight
+        total += entry.weight * (entry.target - origin)
+        squares += entry.weight * (entry.target - origin) ** 2
+    mean = origin + total / weight
+    search.totals[0], search.present[0] = mean, 0
+    work.weight, work.centre, work.n_present = weight, mean, 1
+    cost = squares - total * total / weight
+    if growth.limits.criterion == POISSON:
+        work.centre, cost = 0.0, 0.0
+        for position in range(len(entries)):
+            entry = entries[position]
+            cost += entry.weight * entry.target * np.log(entry.target / mean) if entry.target > 0 else 0.0
+    work.cost = max(cost, 1e-300) if squares > 0 else 0.0
+
+
+@inlined
+def draw_features(binned: BinnedRows, growth: Growth, search: Search, work: Any, entries: Records) -> int:
+    """List in `search.drawn` up to max_features features that vary in the node, and count them."""
+    limits, drawn = growth.limits, search.drawn
+    is_small = len(entries) < max(limits.min_samples_split, 2 * limits.min_samples_leaf)
+    if is_small or work.depth >= limits.max_depth or work.cost <= limits.min_impurity_split * work.weight:
+        return 0
+    for slot in range(len(drawn)):
+        drawn[slot] = limits.features[slot]
+    # Any feature that tells two rows apart is as good as the next, and a third of all splits have only two.
+    n_wanted = 1 if len(entries) == 2 and not growth.is_constrained else limits.max_features
+    key, n_drawn = mix(work.key, _DRAW_SALT), 0
+    for slot in range(len(drawn)):
+        other = slot + below(mix(key, slot), len(drawn) - slot) if limits.max_features < len(drawn) else slot
+        feature = np.uint32(drawn[other])
+        drawn[other] = drawn[slot]
+        drawn[n_drawn] = feature
+        n_drawn += _varies(binned, entries, feature)
+        if n_drawn == n_wanted:
+            break
+    return n_drawn
+
+
+@inlined
+def _varies(binned: BinnedRows, entries: Records, feature: Integer) -> bool:
+    first = bin_of(binned, entries[0].row, feature)
+    for position in range(1, len(entries)):
+        if bin_of(binned, entries[position].row, feature) != first:
+            return True
+    return False
+
+
+@kernel
+def search_features(
+    binned: BinnedRows, growth: Growth, scratch: Scratch, node: int, n_drawn: int, first: int, step: int
+) -> None:
+    """Fill in the gain and the cut of every `step`th drawn feature."""
+    search, work = scratch.search, growth.work[node]
+    entries, n_lanes = growth.entries[work.depth & 1, work.start : work.end], np.int64(0)
+    for slot in range(first, n_drawn, step):
+        feature = np.uint32(search.drawn[slot])
+        if binned.is_category[feature]:
+            search.gains[slot] = group_levels(binned, growth, scratch.grouping, search.channel, work, entries, feature)[
+                0
+            ]
+        else:
+            scratch.panel.slots[n_lanes] = slot
+            n_lanes += 1
+        if n_lanes == WIDTH or (n_lanes and slot + step >= n_drawn):
+            cut_numbers(binned, growth, search, scratch.panel, work, entries, n_lanes)
+            n_lanes = 0
+
+
+@inlined
+def choose(growth: Growth, search: Search, work: Any, n_drawn: int) -> bool:
+    """Note the best of the searched splits in the work record, and say whether it is worth making."""
+    best, to_beat, margin = 0, NO_SPLIT, TIE * work.cost
+    for slot in range(n_drawn):
+        gain = search.gains[slot]
+        best, to_beat = (slot, gain + margin) if gain > to_beat else (best, to_beat)
+    if to_beat == NO_SPLIT:
+        return False
+    work.gain, work.feature, work.cut = search.gains[best], search.drawn[best], search.cuts[best]
+    share = work.weight / growth.work[0].weight
+    return is_worth_splitting(work.gain / work.weight, share, growth.limits.min_impurity_decrease)

@@ -1,0 +1,154 @@
+"""The arrays that binned growth works in."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.arrays import Bytes, Floats, Ints, Labels, Longs, Records, Rows, Words
+from core.data.bins import N_CODES
+from core.data.table import Sample
+from core.grow.binned.rows import BinnedRows
+from core.grow.categories import Levels, empty_levels
+from core.grow.limits import Limits
+from core.jit import kernel
+from core.lanes import WIDTH, empty_lanes
+from core.model.draft import Draft, empty_draft
+
+LOOKAHEAD = 24  # rows between the request for a row's bins and their use
+MOST_PAIRED_ROWS = 1024
+
+# A row of the sample. It carries what the search needs, so that a node reads one run of memory.
+ENTRY = np.dtype([("weight", np.float64), ("target", np.float64), ("row", np.uint32), ("label", np.uint32)], align=True)
+
+# What growth knows of a node beside its entry in the draft.
+WORK = np.dtype(
+    [
+        ("key", np.uint64),  # the hash of its path
+        ("weight", np.float64),
+        ("centre", np.float64),  # what is taken off each target before it is summed
+        ("cost", np.float64),  # weight * impurity
+        ("lower", np.float64),  # monotonic bounds on its value
+        ("upper", np.float64),
+        ("gain", np.float64),  # From here to `cut`: its best split, once searched.
+        ("feature", np.uint32),
+        ("cut", np.int32),  # the last bin that goes left; negated if unknown values go right
+        ("start", np.uint32),  # its stretch of the entries
+        ("end", np.uint32),
+        ("first_passenger", np.uint32),  # and of the passengers
+        ("end_passenger", np.uint32),
+        ("depth", np.int32),
+        ("n_present", np.int32),  # classes; 1 for regression
+    ],
+    align=True,
+)
+
+
+class Growth(NamedTuple):
+    """Shared by all threads. A split moves its rows from one half of `entries` and `passengers` to the other."""
+
+    limits: Limits
+    n_classes: int
+    is_constrained: bool  # whether any feature is monotonic
+    entries: Records  # (2, n_samples) of ENTRY
+    passengers: Rows  # (2, n) rows with no weight in this tree, which ride along to learn their leaves
+    work: Records  # of WORK, beside the draft's nodes
+    n_keys: Longs  # (1,) asked of the draft so far, which may be more than it has room for
+    n_values: Longs
+
+
+class Search(NamedTuple):
+    """The node that is being searched. Threads that share a node share this."""
+
+    totals: Floats  # of each class that is present; for regression, the mean
+    present: Ints  # those classes, ascending
+    channel: Rows  # (n_classes,) a class's place among them
+    by_class: Floats  # all zero between uses
+    drawn: Ints  # the features to search
+    gains: Floats  # of each one's best split
+    cuts: Ints  # as WORK's cut
+
+
+class Panel(NamedTuple):
+    """One thread's room for searching WIDTH number columns, each in a lane."""
+
+    slots: Longs  # (WIDTH,) their places in Search.drawn
+    features: Words  # (WIDTH,)
+    bins: Words  # of each row of the node, a byte a lane
+    cuts: Floats  # Lanes: for each candidate, the last bin that goes left
+    sums: Floats  # Lanes (n_channels, n_candidates): what goes left
+    answers: Floats  # Lanes: the best gains, their cuts, and the monotonic directions
+
+
+class Grouping(NamedTuple):
+    """One thread's room for searching a category column."""
+
+    levels: Levels
+    bins: Longs  # of the levels that are present
+    place: Rows  # (most bins,) 1 + a bin's place among those; all zero between uses
+    sides: Bytes  # (most bins,) the branch that each bin takes at the split being made, a number's too
+
+
+class Scratch(NamedTuple):
+    search: Search
+    panel: Panel
+    grouping: Grouping
+
+
+def start_growth(binned: BinnedRows, sample: Sample, limits: Limits, n_entries: int) -> tuple[Growth, Draft]:
+    """The draft gets room for `n_entries` keys and as many values."""
+    table = sample.table
+    entries, passengers = np.empty((2, len(binned.rows) + 1), ENTRY), np.empty((2, len(binned.rows) + 1), np.uint32)
+    # The top of the tree and the subtrees under it each number their nodes in half of this; few pages are touched.
+    work = np.empty(4 * len(binned.rows), WORK)
+    work[0] = 0
+    _board(binned.rows, sample.weights, table.target, table.labels, entries[0], passengers[0], work)
+    counters = np.zeros((2, 1), np.int64)
+    growth = Growth(limits, table.n_classes, bool(limits.monotonic.any()), entries, passengers, work, *counters)
+    return growth, empty_draft(len(work), 0, n_entries, n_entries)
+
+
+def empty_scratch(binned: BinnedRows, growth: Growth, n_rows: int) -> Scratch:
+    width, n_features = max(growth.n_classes, 2), len(growth.limits.features)
+    search = Search(
+        totals=np.empty(width + 1),
+        present=np.empty(width + 1, np.int32),
+        channel=np.zeros(width, np.uint32),
+        by_class=np.zeros(width),
+        drawn=np.empty(n_features, np.int32),
+        gains=np.empty(n_features),
+        cuts=np.empty(n_features, np.int32),
+    )
+    n_candidates = max(N_CODES, min(n_rows, MOST_PAIRED_ROWS)) + 2
+    panel = Panel(
+        slots=np.empty(WIDTH, np.int64),
+        features=np.empty(WIDTH, np.uint64),
+        bins=np.empty(n_rows, np.uint64),
+        cuts=empty_lanes(n_candidates),
+        sums=empty_lanes((min(width, n_rows + 1) + 1) * n_candidates),
+        answers=empty_lanes(3),
+    )
+    n_bins = int(binned.n_bins.max(initial=N_CODES))
+    n_levels = min(n_bins, n_rows)
+    grouping = Grouping(
+        empty_levels(n_levels, width),
+        np.empty(n_levels, np.int64),
+        np.zeros(n_bins, np.uint32),
+        np.empty(n_bins, np.uint8),
+    )
+    return Scratch(search, panel, grouping)
+
+
+@kernel
+def _board(
+    rows: Rows, weights: Floats, target: Floats, labels: Labels, entries: Records, passengers: Rows, work: Records
+) -> None:
+    """Give the root its rows. Both stores happen, so nothing branches."""
+    n_entries, n_passengers = np.uint64(0), np.uint64(0)
+    for row in rows:
+        entry = entries[n_entries]
+        entry.weight, entry.target, entry.row, entry.label = weights[row], target[row], row, labels[row]
+        passengers[n_passengers] = row
+        n_entries += np.uint64(weights[row] > 0)
+        n_passengers += np.uint64(weights[row] <= 0)
+    root = work[0]
+    root.end, root.end_passenger, root.lower, root.upper = n_entries, n_passengers, -np.inf, np.inf

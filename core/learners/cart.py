@@ -9,7 +9,7 @@ from core.data.schema import Schema, Task
 from core.data.table import Sample
 from core.errors import InputError
 from core.grow.exact.grower import grow_exact
-from core.grow.limits import CRITERIA, ENTROPY, POISSON, STAT_NAMES, UNLIMITED, Limits
+from core.grow.limits import CRITERIA, ENTROPY, POISSON, STAT_NAMES, UNLIMITED, Grown, Limits
 from core.hashing import tree_key
 from core.learners.learner import Fit, Learner, Run
 from core.learners.params import (
@@ -21,6 +21,7 @@ from core.learners.params import (
     features_per_split,
     monotonic_directions,
 )
+from core.learners.pruning import Pruner, PruningParams
 from core.model.forest import Forest
 from core.model.model import Estimator, as_shares
 
@@ -73,17 +74,27 @@ class BinaryTreeParams(TreeParams):
         )
 
 
-class CartParams(BinaryTreeParams):
+class CartParams(PruningParams, BinaryTreeParams):
+    def resolved(self, schema: Schema) -> Self:
+        if self.pruning == "error_based" and any((self.monotonic_cst or {}).values()):
+            message = "error_based pruning moves branches, which would break monotonic_cst. Use another method."
+            raise InputError(message, ("params", "pruning"))
+        return super().resolved(schema)
+
     def cuttable(self) -> frozenset[str]:
         limits = {"max_depth", "min_samples_split", "min_impurity_decrease", "min_impurity_split"}
-        return frozenset(() if self.max_leaf_nodes else limits)
+        return super().cuttable() | (limits if self.allows_cutting and not self.max_leaf_nodes else set())
 
 
 def fit_cart(sample: Sample, params: CartParams, run: Run) -> Fit:
-    n_outputs = sample.table.n_outputs
-    limits = params.limits(sample, describes_splits=True)
-    tree, leaves, gains = grow_exact(sample, limits, tree_key(params.random_state, 0), run.threads)
-    estimator = Estimator(Forest.single(tree, n_outputs, STAT_NAMES), as_shares(gains))
+    def grow(part: Sample) -> Grown:
+        limits = params.limits(part, describes_splits=True)
+        return grow_exact(part, limits, tree_key(params.random_state, 0), run.threads)
+
+    if params.prunes:
+        return Pruner(params, lambda part: grow(part).tree, str(params.criterion)).fit(sample, STAT_NAMES)
+    tree, leaves, gains = grow(sample)
+    estimator = Estimator(Forest.single(tree, sample.table.n_outputs, STAT_NAMES), as_shares(gains))
     return Fit(estimator, leaves=leaves[sample.rows])
 
 

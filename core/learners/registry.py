@@ -2,9 +2,13 @@
 
 from typing import Any
 
+from core.learners.c45 import C45
 from core.learners.cart import CART
+from core.learners.id3 import ID3
 from core.learners.learner import Learner
 
 LEARNERS: dict[str, Learner[Any]] = {
     "cart": CART,
+    "id3": ID3,
+    "c45": C45,
 }

@@ -6,6 +6,8 @@ from pydantic import BaseModel, ConfigDict
 
 Task = Literal["classification", "regression"]
 Label = bool | int | float | str  # a class or a category, in the type that it was trained with
+DecimalMark = Literal[".", ","]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 class Frozen(BaseModel):
@@ -25,6 +27,16 @@ class Target(Frozen):
     positive: int | None = None  # of two classes, the index of the one that thresholds and curves speak of
 
 
+class Formats(Frozen):
+    """How the training table wrote its cells, which settles what a later table leaves in doubt."""
+
+    decimal: DecimalMark | None = None
+    date_order: DateOrder | None = None
+    missing: tuple[str, ...] = ()  # the user's own markers
+    case_sensitive: bool = False
+
+
 class Schema(Frozen):
     features: tuple[Feature, ...]
     target: Target
+    formats: Formats = Formats()

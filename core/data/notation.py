@@ -1,0 +1,177 @@
+"""Read a column as numbers or as dates, and settle which way it is written where it could be read in two."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from core.arrays import Floats, Longs
+from core.data.cells import Cell, Cells, distinct, from_cells, is_numeric, is_text, plain, quote
+from core.data.dates import cast_dates, parse_date, parse_date_or_number
+from core.data.missing import Markers
+from core.data.numbers import cast_numbers, parse_number
+from core.data.options import ReadOptions
+from core.data.raw import Batch
+from core.data.schema import Formats
+from core.errors import InputError
+
+_ROWS_OF_EVIDENCE = 1000
+
+
+@dataclass(frozen=True)
+class Notation:
+    type: str
+    option: str  # the field of ReadOptions and Formats that names the way
+    ways: tuple[str, str]
+    parse: Callable[[Cell, str], float | None]
+    cast: Callable[[Cells], tuple[Cells, str | None, bool]]  # a shortcut for whole columns in the plainest form
+    doubt: str
+
+    def shown_way(self, cells: Iterable[Cell]) -> str | None:
+        """The way of the first cell that can be read in only one."""
+        for cell in cells:
+            first, second = (self.parse(cell, way) is not None for way in self.ways)
+            if first != second:
+                return self.ways[second]
+        return None
+
+
+NUMBER = Notation(
+    "number",
+    "decimal",
+    (".", ","),
+    parse_number,
+    cast_numbers,
+    "could be a fraction or a number of thousands. Set read.decimal to '.' or ','",
+)
+DATE = Notation(
+    "date",
+    "date_order",
+    ("dmy", "mdy"),
+    parse_date,
+    cast_dates,
+    "could have the day or the month first. Set read.date_order to 'dmy' or 'mdy'",
+)
+NOTATIONS = {"number": NUMBER, "date": replace(DATE, parse=parse_date_or_number)}  # for a column whose type is known
+
+
+class Reading(NamedTuple):
+    values: Floats  # NaN for a missing value and for a stray
+    strays: Longs  # the positions of the cells that could not be read
+    way: str | None = None  # None if no cell depends on it
+    doubt: int | None = None  # the position of a cell that nothing settles, which was read in the first way
+
+
+class Conventions:
+    """How one table writes its cells.
+
+    The way of a column is the first of: what the user says, what its own cells show, what earlier batches showed, what
+    the other columns show, and the training table's way.
+    """
+
+    def __init__(self, read: ReadOptions, head: Batch | None = None, trained: Formats | None = None) -> None:
+        self.read = read
+        self.trained = trained or Formats()
+        self.markers = Markers((*self.trained.missing, *read.missing))
+        self._head = head.columns if head else ()
+        self._table_ways: dict[str, str | None] = {}
+
+    def read_column(self, cells: Cells, notation: Notation, earlier_way: str | None = None) -> Reading:
+        given = getattr(self.read, notation.option) or earlier_way
+        reading = self._cast(plain(cells), notation, given) or self._parse(cells, notation, given)
+        if notation is NUMBER and self.markers.numbers:
+            values = np.where(np.isin(reading.values, list(self.markers.numbers)), np.nan, reading.values)
+            return reading._replace(values=values)
+        return reading
+
+    def _cast(self, cells: Cells, notation: Notation, given: str | None) -> Reading | None:
+        assumed = None
+        if is_text(cells):
+            cast = self._cast_text(cells, notation)
+            if cast is None:
+                return None
+            cells, assumed, is_proven = cast
+            if assumed and assumed != (given or (assumed if is_proven else self._table_way(notation))):
+                return None
+        if notation is NUMBER and is_numeric(cells):
+            values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+        elif notation is not NUMBER and pa.types.is_timestamp(cells.type):
+            values = cells.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+        else:
+            return None
+        return Reading(values, np.empty(0, np.int64), assumed)
+
+    def _cast_text(self, text: Cells, notation: Notation) -> tuple[Cells, str | None, bool] | None:
+        # A cast that fails is slow, so each is tried on a few cells first.
+        for tidy in (self.markers.blank_numbers,) if self.markers.given else (plain, self.markers.blank_numbers):
+            with suppress(pa.ArrowInvalid):
+                if len(text) > 10_000:
+                    notation.cast(tidy(pa.concat_arrays([text[:1000]])))
+                return notation.cast(tidy(text))
+        return None
+
+    def _parse(self, cells: Cells, notation: Notation, given: str | None) -> Reading:
+        values, codes = distinct(cells)
+        values = [None if self.markers.in_numbers(value) else value for value in values]
+        way, doubt = given or notation.shown_way(values), None
+        if way is None and (doubtful := _first_doubtful(values, notation)) is not None:
+            way = self._table_way(notation)
+            doubt = None if way else int(np.argmax(codes == doubtful))
+        parsed = [math.nan if value is None else notation.parse(value, way or notation.ways[0]) for value in values]
+        is_stray = np.array([value is None for value in parsed])
+        return Reading(np.array(parsed, np.float64)[codes], np.flatnonzero(is_stray[codes]), way, doubt)
+
+    def _table_way(self, notation: Notation) -> str | None:
+        if notation.option not in self._table_ways:
+            shown = Counter(self._shown_way(cells[:_ROWS_OF_EVIDENCE], notation) for cells in self._head)
+            first, second = (shown[way] for way in notation.ways)
+            way = notation.ways[second > first] if first != second else getattr(self.trained, notation.option)
+            # Semicolons separate cells where the comma is taken. Anywhere else, 1.234 and 1,234 are read as in English.
+            is_english = notation is NUMBER and self.read.separator != ";"
+            self._table_ways[notation.option] = way or ("." if is_english else None)
+        return self._table_ways[notation.option]
+
+    def _shown_way(self, cells: Cells, notation: Notation) -> str | None:
+        if not is_text(cells):
+            return None
+        if cast := self._cast_text(pa.concat_arrays([cells]), notation):
+            return cast[1] if cast[2] else None
+        values = [value for value in pc.unique(cells).to_pylist() if not self.markers.in_numbers(value)]
+        way = notation.shown_way(values)
+        return way if way and all(notation.parse(value, way) is not None for value in values) else None
+
+
+def _first_doubtful(values: list[Cell], notation: Notation) -> int | None:
+    first, second = notation.ways
+    differs = (notation.parse(value, first) != notation.parse(value, second) for value in values)
+    return next((index for index, is_doubtful in enumerate(differs) if is_doubtful), None)
+
+
+def check_reading(reading: Reading, notation: Notation, name: str, cells: Cells, rows: Longs, fix: str = "") -> None:
+    """Refuse the first cell that could not be read, could be read in two ways, or is infinite."""
+    if len(reading.strays):
+        position = int(reading.strays[0])
+        cell = from_cells(cells[position : position + 1])[0]
+        problem = f"is not a {notation.type}. Correct it, or list it under read.missing{fix}"
+        if notation.shown_way([cell]):
+            problem = (
+                f"is not a {notation.type} with read.{notation.option} {reading.way!r}, which was set or which other "
+                "cells of the column follow. Write them all in one way"
+            )
+    elif reading.doubt is not None:
+        position, problem = reading.doubt, notation.doubt
+    elif np.isinf(reading.values).any():
+        position, problem = int(np.isinf(reading.values).argmax()), "is infinite. Give a finite number or an empty cell"
+    else:
+        return
+    raise cell_error(name, rows[position], from_cells(cells[position : position + 1])[0], problem)
+
+
+def cell_error(name: str, row: int, cell: Cell, problem: str) -> InputError:
+    return InputError(f"Column {quote(name)}, row {row}: {quote(cell)} {problem}.", ("data", name))

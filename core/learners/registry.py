@@ -6,9 +6,11 @@ from core.learners.c45 import C45
 from core.learners.cart import CART
 from core.learners.id3 import ID3
 from core.learners.learner import Learner
+from core.learners.mars import MARS
 
 LEARNERS: dict[str, Learner[Any]] = {
     "cart": CART,
     "id3": ID3,
     "c45": C45,
+    "mars": MARS,
 }

@@ -4,6 +4,7 @@ from typing import Any
 
 from core.learners.c45 import C45
 from core.learners.cart import CART
+from core.learners.chaid import CHAID
 from core.learners.id3 import ID3
 from core.learners.learner import Learner
 from core.learners.mars import MARS
@@ -12,5 +13,6 @@ LEARNERS: dict[str, Learner[Any]] = {
     "cart": CART,
     "id3": ID3,
     "c45": C45,
+    "chaid": CHAID,
     "mars": MARS,
 }

@@ -1,5 +1,6 @@
 """What training has to say about the model that it made."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
@@ -39,7 +40,7 @@ class SearchSummary(Frozen):
     scoring: str = Field(description="The metric that picked the best candidate.")
     candidates: int = Field(description="How many were tried. The best of many tries scores optimistically.")
     params: dict[str, Any] = Field(description="The grid's values for the best one.")
-    score: float = Field(description="Its mean score over the folds.")
+    score: float | None = Field(description="Its mean score over the folds.")
 
 
 class Report(Frozen):
@@ -71,8 +72,17 @@ class CandidateScores(Spread):
     rank: int = Field(description="1 for the best mean; equal means share a rank.")
 
 
+def best_of(candidates: Sequence[CandidateScores], among: Iterable[int]) -> int:
+    """A tie goes to the smaller model, and then to the earlier one."""
+    return min(among, key=lambda position: (candidates[position].rank, candidates[position].leaves or 0, position))
+
+
 class SearchResult(Frozen):
     scoring: str = Field(description="The metric. For `log_loss`, `rmse` and `mae`, lower is better.")
     method: str = Field(description="How rows were kept from the models that scored them.")
     best: int = Field(description="The position in `candidates` of the one that the model was fitted with.")
     candidates: list[CandidateScores] = Field(description="In the grid's order.")
+
+    def summary(self) -> SearchSummary:
+        best = self.candidates[self.best]
+        return SearchSummary(scoring=self.scoring, candidates=len(self.candidates), params=best.params, score=best.mean)

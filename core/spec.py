@@ -1,8 +1,8 @@
 """What a user asks of training, apart from the table itself."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from core.data.schema import Frozen, Label, Task
 
@@ -10,8 +10,19 @@ ColumnType = Literal["number", "category", "date", "identifier"]
 Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
 
 
+class Ceilings(NamedTuple):
+    """The most that one request may ask for."""
+
+    classes: int = 1_000
+    trees: int = 10_000
+    candidates: int = 10_000
+
+
+DEFAULT_CEILINGS = Ceilings()
+
+
 class Validation(Frozen):
-    """One of `folds`, `holdout` and `column`."""
+    """One of `folds`, `holdout` and `column`; five folds if none is given. The first two take `group` or `time`."""
 
     folds: int | None = Field(None, ge=2, le=1000, description="Cross-validate on this many shuffled folds.")
     holdout: float | None = Field(None, gt=0, lt=1, description="Score on this share of the rows.")
@@ -19,10 +30,20 @@ class Validation(Frozen):
     group: str | None = Field(None, description="A column whose equal values stay on one side of each split.")
     time: str | None = Field(None, description="A column by which scored rows come after the rows trained on.")
 
+    @model_validator(mode="after")
+    def _refuse_two_methods(self) -> Self:
+        for rivals in ("folds", "holdout", "column"), ("column", "group", "time"):
+            given = [name for name in rivals if getattr(self, name) is not None]
+            if len(given) > 1:
+                raise ValueError(f"validation takes {given[0]!r} or {given[1]!r}, not both.")
+        return self
+
 
 class Search(Frozen):
     grid: Grid | list[Grid] = Field(description="Values to try for each parameter, or a list of such grids.")
-    scoring: str | None = Field(None, description="The metric that picks the best candidate.")
+    scoring: str | None = Field(
+        None, description="The metric that picks the best. By default `r2` or `accuracy`; `roc_auc` for a rare class."
+    )
     n_iter: int | None = Field(None, ge=1, description="Try only this many candidates, drawn by the seed.")
 
 

@@ -38,7 +38,7 @@ class Encoder:
     """Any number of threads may share one."""
 
     def __init__(self, schema: Schema, used_features: Iterable[int]) -> None:
-        self._schema = schema
+        self.schema = schema
         self._names = [feature.name for feature in schema.features]
         self._used = sorted(map(int, used_features))
         formats, markers = schema.formats, Markers(schema.formats.missing)
@@ -77,13 +77,13 @@ class Encoder:
         header = Header(raw.names)
         positions = self._find_features(header, allow_absent)
         kept = {name: header.find(name, ("keep", index)) for index, name in enumerate(keep)}
-        target = header.find(self._schema.target.name, ("target",)) if scoring else None
+        target = header.find(self.schema.target.name, ("target",)) if scoring else None
         weights = None if weight is None else header.find(weight, ("weight",))
         head = next(raw.batches, None) or Batch([pa.array([], pa.string())] * len(raw.names), np.empty(0, np.int64))
-        coder = BatchCoder(self._schema, self._lookups, raw, head, refuse_unseen)
+        coder = BatchCoder(self.schema, self._lookups, raw, head, refuse_unseen)
         for batch in chain([head], raw.batches):
             columns = np.empty((len(self._names), len(batch.row_numbers)))
-            for index, feature in enumerate(self._schema.features):
+            for index, feature in enumerate(self.schema.features):
                 columns[index] = coder.feature(feature, batch, positions[index]) if index in positions else np.nan
             yield Encoded(
                 columns,

@@ -72,11 +72,8 @@ def labelled_folds(sample: Sample, labels: Floats) -> Folds:
     return _folds(sample, parts, 0 if len(known) == 1 and is_known.all() else len(known))
 
 
-def shuffled(count: int, seed: int) -> Longs:
-    """The numbers below `count` in an order that only the seed decides."""
-    order = np.arange(count)
-    _shuffle(order, tree_key(seed, _STREAM))
-    return order
+def no_folds(sample: Sample) -> Folds:
+    return Folds(sample, np.empty(0, np.int32), 0)
 
 
 def _folds(sample: Sample, parts: Ints | Longs, count: int, is_forward: bool = False) -> Folds:
@@ -90,7 +87,7 @@ def _forward(sample: Sample, shares: Floats, times: Floats) -> Folds:
     times = np.nan_to_num(times[sample.rows], nan=-np.inf)
     ordered = np.sort(times)
     if ordered[0] == ordered[-1]:
-        return _folds(sample, np.array([NEVER_SCORED]), 0)
+        return no_folds(sample)
     second = ordered[np.searchsorted(ordered, ordered[0], side="right")]
     positions = np.minimum(np.rint(shares * len(times)).astype(np.intp), len(times) - 1)
     starts = np.unique(np.maximum(ordered[positions], second))
@@ -108,8 +105,8 @@ def _deal_rows(sample: Sample, shares: Floats, seed: int, groups: Floats | None)
 
 def _deal_units(strata: Labels | Floats, sizes: Longs, shares: Floats, seed: int) -> Ints:
     # The parts are in balance whenever a stratum ends, so each gets its share of every stratum.
-    order = shuffled(len(sizes), seed)
-    parts = np.empty(len(sizes), np.int32)
+    order, parts = np.arange(len(sizes)), np.empty(len(sizes), np.int32)
+    _shuffle(order, tree_key(seed, _STREAM))
     _deal(order[np.argsort(strata[order], kind="stable")], sizes, 1 / shares, np.zeros(len(shares)), parts)
     return parts
 

@@ -1,6 +1,6 @@
 """What a model answered for some rows beside what was true, in the one form that every metric reads.
 
-Probabilities are sparse and rows share answers, so a tree is scored in the room of its leaves, not rows × classes.
+Probabilities are sparse and rows share answers, so a tree of many classes is scored in the room of its leaves.
 """
 
 from collections.abc import Sequence
@@ -52,6 +52,10 @@ class Answers(NamedTuple):
         start = np.cumsum(np.concatenate([[0], *map(np.diff, starts)]))
         return cls(np.concatenate(prediction), start, np.concatenate(label), np.concatenate(probability))
 
+    def one_a_row(self) -> Ints:
+        """As `Outcomes.answer_of`, where each row has an answer of its own."""
+        return np.arange(len(self.prediction), dtype=np.int32)
+
 
 @dataclass(frozen=True, eq=False)
 class Outcomes:
@@ -74,6 +78,10 @@ class Outcomes:
 
     def predictions(self) -> Floats:
         return self.answers.prediction.take(self.answer_of)
+
+    def redirected(self, stand_ins: Ints) -> "Outcomes":
+        """With the rows of each answer given another in its place."""
+        return Outcomes(self.target, self.actual, self.weights, self.answers, stand_ins.take(self.answer_of))
 
     def trimmed(self) -> Self:
         """Without the answers that no row got."""

@@ -1,0 +1,1 @@
+"""A search's candidates, as a table and as curves."""

@@ -61,6 +61,8 @@ def one_fit_each(candidates):
 def test_shared_work_gives_the_very_scores_of_separate_fits(monkeypatch, algorithm, params, grid, n_classes, scoring):
     request = {"algorithm": algorithm, "params": params, "search": {"grid": grid, "scoring": scoring}, **BY_COLUMN}
     columns = random_columns(1, 300, n_classes)
+    if algorithm == "id3":  # It sums a node's weights in the order that deeper splits leave, exactly only if whole.
+        request["weight"] = None
     candidates = [candidate.params for candidate in candidates_of(**request)]
     assert len(families(candidates)) <= 2
     shared = trained(columns, **request)

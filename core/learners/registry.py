@@ -5,6 +5,7 @@ from typing import Any
 from core.learners.c45 import C45
 from core.learners.cart import CART
 from core.learners.chaid import CHAID
+from core.learners.gradient_boosting import GRADIENT_BOOSTING
 from core.learners.id3 import ID3
 from core.learners.learner import Learner
 from core.learners.mars import MARS
@@ -15,4 +16,5 @@ LEARNERS: dict[str, Learner[Any]] = {
     "c45": C45,
     "chaid": CHAID,
     "mars": MARS,
+    "gradient_boosting": GRADIENT_BOOSTING,
 }

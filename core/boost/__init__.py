@@ -1,0 +1,1 @@
+"""Gradient boosting: losses, histograms of gradients, and leaf-wise growth."""

@@ -12,8 +12,9 @@ from core.grow.multiway.cases import CASE, Tally, add_cases, cases_of, empty_tal
 from core.grow.multiway.refit import Impurity, refit
 from core.grow.multiway.routing import Route, Splits, at, first_leaf, next_in_postorder, start_route
 from core.jit import inlined, kernel, subroutine
-from core.model.draft import finish, to_draft
+from core.model.draft import to_draft
 from core.model.tree import BLEND, HIDDEN_LEAF, LEAF, THRESHOLD, Tree
+from core.prune.subtrees import training_errors
 
 _SLACK = 0.1 + 1e-6  # of a case, in favour of the smaller tree
 
@@ -27,6 +28,7 @@ class _Pruning(NamedTuple):
     splits: Splits
     stats: Floats
     estimates: Floats  # (n_nodes,) the bound on the errors of each subtree that has been pruned
+    first_errors: Floats  # (n_nodes,) as a leaf, before any branch was raised
     settled: Longs  # (n_nodes,) the number of cases with which a split was last found worth keeping
     tally: Tally
     bound: _Bound
@@ -38,50 +40,65 @@ def prune_by_estimated_errors(tree: Tree, sample: Sample, confidence: float, imp
     table, draft = sample.table, to_draft(tree._replace(stats=tree.stats.copy()))
     has_gaps = any(np.isnan(table.columns[feature].min()) for feature in np.unique(tree.feature[tree.is_split]))
     is_additive = not (has_gaps and (tree.unknown_branch.min() == BLEND or HIDDEN_LEAF in tree.kind))
-    records = np.zeros(tree.n_nodes), np.zeros(tree.n_nodes, np.int64), empty_tally(table.n_classes)
+    errors = training_errors(tree) * (len(sample.rows) / tree.weight[0])
+    records = np.zeros(tree.n_nodes), errors, np.zeros(tree.n_nodes, np.int64), empty_tally(table.n_classes)
     bound = _Bound(confidence, -NormalDist().inv_cdf(confidence))
     pruning = _Pruning(Splits(draft.nodes, draft.key, draft.key_branch), draft.stats, *records, bound, is_additive)
     trial = start_route(table, np.empty(len(sample.rows), CASE), tree.n_nodes)
-    _prune(pruning, start_route(table, cases_of(sample), tree.n_nodes), trial)
-    return refit(to_draft(finish(draft)[0]), sample, impurity)
+    route = start_route(table, cases_of(sample), tree.n_nodes)
+    _prune(pruning, route, trial)
+    return refit(draft, sample, impurity, route._replace(is_divided=True) if is_additive else None)
 
 
 @kernel
 def _prune(pruning: _Pruning, route: Route, trial: Route) -> None:
-    splits, estimates = pruning.splits, pruning.estimates
+    splits = pruning.splits
     node = first_leaf(route, splits, np.int64(0))
     while True:
-        split, n_cases = splits.nodes[node], len(route.cases[at(route, node)])
-        if not (pruning.is_additive and split.kind >= THRESHOLD and pruning.settled[node] == n_cases):
-            as_leaf, split.weight = _leaf_estimate(pruning, route, route, node, np.bool_(False))
-            estimates[node] = as_leaf
-            if split.kind >= THRESHOLD:
-                as_tree, largest = _children(pruning, route, node)
-                raised = as_leaf
-                if splits.nodes[largest].kind >= THRESHOLD:
-                    raised = _raised_estimate(pruning, route, trial, node, largest, as_tree + _SLACK)
-                if as_leaf <= min(as_tree, raised) + _SLACK:
-                    split.kind = LEAF
-                elif raised <= as_tree + _SLACK:
-                    splits.nodes[node], pruning.settled[node] = splits.nodes[largest], 0
-                    for stat in range(pruning.stats.shape[1]):
-                        pruning.stats[node, stat] = pruning.stats[largest, stat]
-                    node = first_leaf(route, splits, node)
-                    continue
-                else:
-                    estimates[node], pruning.settled[node] = as_tree, n_cases
+        if splits.nodes[node].kind < THRESHOLD:
+            estimate, splits.nodes[node].weight = _leaf_estimate(pruning, route, route, node, np.bool_(False))
+            pruning.estimates[node] = estimate
+        elif _raises_branch(pruning, route, trial, node):
+            node = first_leaf(route, splits, node)  # The branch has new cases, and is pruned again.
+            continue
         if node == 0:
             return
         node = next_in_postorder(route, splits, node)
 
 
 @inlined
-def _children(pruning: _Pruning, route: Route, node: Integer) -> tuple[float, np.int64]:
-    """The sum of a split's children's estimates, and the heaviest child: the last, on ties."""
-    nodes = pruning.splits.nodes
-    total, largest = 0.0, np.int64(nodes[node].first_child)
-    for child in range(nodes[node].first_child, nodes[node].first_child + nodes[node].n_children):
-        total += pruning.estimates[child]
+def _raises_branch(pruning: _Pruning, route: Route, trial: Route, node: Integer) -> bool:
+    """Make a split a leaf, keep it, or put its largest branch in its place: whichever should err the least."""
+    nodes, n_cases = pruning.splits.nodes, route.spans[node].end - route.spans[node].start
+    if pruning.is_additive and pruning.settled[node] == n_cases:
+        return False
+    as_tree, largest = _children(pruning, node)
+    as_leaf = np.inf
+    # More cases never lower a leaf's errors, so most splits need no count to rule the leaf out.
+    if not pruning.is_additive or pruning.first_errors[node] <= as_tree + _SLACK:
+        as_leaf = _leaf_estimate(pruning, route, route, node, np.bool_(False))[0]
+    raised = as_leaf
+    if nodes[largest].kind >= THRESHOLD:
+        raised = _raised_estimate(pruning, route, trial, node, largest, as_tree + _SLACK)
+    if as_leaf <= min(as_tree, raised) + _SLACK:
+        nodes[node].kind, pruning.estimates[node] = LEAF, as_leaf
+        return False
+    if raised > as_tree + _SLACK:
+        pruning.estimates[node], pruning.settled[node] = as_tree, n_cases
+        return False
+    nodes[node], pruning.settled[node] = nodes[largest], 0
+    for stat in range(pruning.stats.shape[1]):
+        pruning.stats[node, stat] = pruning.stats[largest, stat]
+    return True
+
+
+@inlined
+def _children(pruning: _Pruning, node: Integer) -> tuple[float, np.int64]:
+    """Update a split's weight. Returns the sum of its children's estimates, and the last of the heaviest."""
+    nodes, split = pruning.splits.nodes, pruning.splits.nodes[node]
+    total, largest, split.weight = 0.0, np.int64(split.first_child), 0.0
+    for child in range(split.first_child, split.first_child + split.n_children):
+        total, split.weight = total + pruning.estimates[child], split.weight + nodes[child].weight
         if nodes[child].kind != HIDDEN_LEAF and nodes[child].weight >= nodes[largest].weight - 1e-6:
             largest = np.int64(child)
     return total, largest

@@ -27,18 +27,18 @@ def impurities(tree: Tree, impurity: Impurity) -> Floats:
     return np.add.reduceat(impurity(tree.value), tree.value_start[:-1])
 
 
-def refit(draft: Draft, sample: Sample, impurity: Impurity = entropy_terms) -> Tree:
-    """The root must reach every node of the draft, whose first stat is the impurity.
+def refit(draft: Draft, sample: Sample, impurity: Impurity = entropy_terms, divided: Route | None = None) -> Tree:
+    """The draft's first stat is the impurity. A route that `is_divided` saves sending the cases down again.
 
     An empty or hidden leaf answers as its parent does. A fraction of a row counts as that fraction in `n_samples`.
     """
     nodes, n_classes = draft.nodes, sample.table.n_classes
     splits, rows = Splits(nodes, draft.key, draft.key_branch), np.zeros(len(nodes))
-    n_values, room = -1, 2 * len(nodes)
+    nodes["n_values"], n_values, room = 0, -1, 2 * len(nodes)
     while n_values < 0:
         room *= 4
         draft = draft._replace(value_column=np.empty(room, np.uint16), value=np.empty(room))
-        route = start_route(sample.table, cases_of(sample), len(nodes))
+        route = divided or start_route(sample.table, cases_of(sample), len(nodes))
         n_values = _count_classes(route, splits, draft, sample.weights, np.zeros(n_classes), rows)
     nodes["n_samples"] = np.rint(rows)
 

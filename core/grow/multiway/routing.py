@@ -43,11 +43,12 @@ class Route(NamedTuple):
     branches: Ints  # as long as `cases`
     level_branch: Ints  # (most categories of any feature,)
     spans: Records  # of SPAN, one a node
+    is_divided: bool = False  # whether the spans of all nodes hold already, as they do after a pass where none blends
 
 
 def start_route(table: Table, cases: Records, n_nodes: int) -> Route:
     """With all the cases at node 0. They will be reordered."""
-    spans = np.empty(n_nodes, SPAN)
+    spans = np.zeros(n_nodes, SPAN)
     spans[0] = 0, len(cases), 1.0, 0, -1, 0
     level_branch = np.zeros(table.n_categories.max(initial=0), np.int32)
     return Route(table.columns, cases, np.empty(len(cases), CASE), np.empty(len(cases), np.int32), level_branch, spans)
@@ -75,6 +76,8 @@ def next_in_postorder(route: Route, splits: Splits, node: Integer) -> Integer:
 @subroutine
 def divide(route: Route, splits: Splits, node: Integer) -> np.int64:
     """Share a split's cases among its children, and enter the first."""
+    if route.is_divided:
+        return np.int64(splits.nodes[node].first_child)
     split, span, cases = splits.nodes[node], route.spans[node], route.cases[at(route, node)]
     children = route.spans[split.first_child : split.first_child + split.n_children]
     for child in children:

@@ -94,7 +94,7 @@ class _Grower:
         sizes = np.array([len(part) for part in rows_by_node])
         starts, node_of = np.append(0, sizes.cumsum()), np.repeat(np.arange(len(sizes)), sizes)
         targets, weights = table.target[rows] * self.unit, self.sample.weights[rows]
-        weight = np.bincount(node_of, weights)
+        weight = np.add.reduceat(weights, starts[:-1])
         if table.n_classes:
             totals = np.bincount(node_of * table.n_classes + table.labels[rows], weights, len(sizes) * table.n_classes)
             values = totals.reshape(len(sizes), -1) / weight[:, np.newaxis]
@@ -102,10 +102,10 @@ class _Grower:
         else:
             first = targets[starts[:-1]]
             targets -= first[node_of]  # A large offset goes exactly, before any sum.
-            shift = np.bincount(node_of, weights * targets) / weight
+            shift = np.add.reduceat(weights * targets, starts[:-1]) / weight
             targets -= shift[node_of]
             values = ((first + shift) / self.unit)[:, np.newaxis]
-            impurity = np.bincount(node_of, weights * targets**2) / weight
+            impurity = np.add.reduceat(weights * targets**2, starts[:-1]) / weight
         return Nodes(starts, rows, targets, weights), Summary(sizes, weight, impurity, values)
 
     def split(self, nodes: Nodes, summary: Summary, open_nodes: Longs) -> dict[int, tuple[Choice, list[Rows]]]:
@@ -128,7 +128,7 @@ class _Grower:
 
     def _assess(self, feature: int, nodes: Nodes, chosen: Longs) -> tuple[Floats, Longs]:
         levels = self.levels[feature]
-        merger = Merger.of(levels.count, levels.is_ordered, self.rules.n_classes)
+        merger = Merger.of(levels.n_levels, levels.is_ordered, self.rules.n_classes)
         tests = np.empty((len(chosen), len(Test._fields)))
         assess_nodes(levels.codes, nodes, chosen, self.rules, merger, tests)
         return tests, merger.joined

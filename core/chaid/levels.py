@@ -13,7 +13,7 @@ from core.model.tree import CATEGORIES, INTERVALS, THRESHOLD
 
 class Levels(NamedTuple):
     codes: Rows  # (table.n_rows,)
-    count: int  # with the last, which is the unknown value
+    n_levels: int  # with the last, which is the unknown value
     is_ordered: bool
     is_date: bool = False
     low: Floats = np.empty(0)  # of a number, the least of the sample's values in each level
@@ -46,7 +46,7 @@ def split_of(levels: Levels, groups: Longs, codes: Rows, weights: Floats) -> tup
     """The split, and the branch of each of a node's rows. `groups` names each level's group, or is -1 for none."""
     present = np.flatnonzero(groups >= 0)
     names = list(dict.fromkeys(groups[present].tolist()))  # Branches come in the order of their first levels.
-    branch_of = np.zeros(levels.count, np.int32)
+    branch_of = np.zeros(levels.n_levels, np.int32)
     branch_of[names] = np.arange(len(names))
     branch_of[present] = branch_of[groups[present]]
     branches = branch_of[codes]

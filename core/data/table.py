@@ -3,12 +3,16 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.arrays import Columns, Flags, Floats, Ints, Labels, Rows
 from core.data.schema import Schema
 from core.data.sorting import SortedColumns, sort_columns
+
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(eq=False)
@@ -78,6 +82,10 @@ class Sample:
     def is_unweighted(self) -> bool:
         """Whether all its rows weigh the same."""
         return bool(np.count_nonzero(self.weights == self.weights.max()) == len(self.rows))
+
+    def select(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+        """Of values for every row of the table, those of its own rows; no copy is made if that is all of them."""
+        return values if len(self.rows) == len(values) else values[self.rows]
 
     def reweighted(self, factors: Floats | Flags) -> "Sample":
         """Multiply each row's weight; a mask keeps the rows where it is true."""

@@ -1,6 +1,8 @@
 """CART (Breiman et al. 1984): one binary tree, for classes or for numbers."""
 
-from typing import Literal, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field
@@ -8,11 +10,14 @@ from pydantic import Field
 from core.data.schema import Schema, Task
 from core.data.table import Sample
 from core.errors import InputError
+from core.grow.binned.grower import grow_binned
+from core.grow.binned.rows import bin_rows
 from core.grow.exact.grower import grow_exact
 from core.grow.limits import CRITERIA, ENTROPY, POISSON, STAT_NAMES, UNLIMITED, Grown, Limits
 from core.hashing import tree_key
 from core.learners.learner import Fit, Learner, Run
 from core.learners.params import (
+    MaxBins,
     MaxFeatures,
     MaxLeafNodes,
     Monotonic,
@@ -25,6 +30,9 @@ from core.learners.pruning import Pruner, PruningParams
 from core.model.forest import Forest
 from core.model.model import Estimator, as_shares
 
+Splitter = Annotated[Literal["best", "random"], Field(description="Try each feature's best cut, or a random one.")]
+Grower = Callable[[Sample, Limits, np.uint64, int], Grown]  # with the tree's key and its threads
+
 
 class BinaryTreeParams(TreeParams):
     """How a binary tree grows, alone or in an ensemble."""
@@ -32,10 +40,11 @@ class BinaryTreeParams(TreeParams):
     criterion: Literal["gini", "entropy", "squared_error", "absolute_error", "poisson"] | None = Field(
         None, description="The impurity that splits lower; null for `gini` with classes, else `squared_error`."
     )
-    splitter: Literal["best", "random"] = Field("best", description="Try each feature's best cut, or a random one.")
+    splitter: Splitter = "best"
     max_features: MaxFeatures = None
     max_leaf_nodes: MaxLeafNodes = None
     min_impurity_split: float = Field(0.0, ge=0, description="A node whose own impurity is at most this is a leaf.")
+    max_bins: MaxBins = None
     monotonic_cst: Monotonic = None
 
     def task(self) -> Task | None:
@@ -50,7 +59,14 @@ class BinaryTreeParams(TreeParams):
             raise InputError(message, ("params", "criterion"))
         monotonic_directions(self.monotonic_cst, schema)
         default = "gini" if task == "classification" else "squared_error"
-        return super().resolved(schema).model_copy(update={"criterion": self.criterion or default})
+        max_bins = None if self.criterion == "absolute_error" else self.max_bins  # A median needs every row in order.
+        return (
+            super().resolved(schema).model_copy(update={"criterion": self.criterion or default, "max_bins": max_bins})
+        )
+
+    def grower(self, sample: Sample, threads: int) -> Grower:
+        """For any number of trees on this sample, however each of them weighs its rows."""
+        return grow_exact if self.max_bins is None else partial(grow_binned, bin_rows(sample, self.max_bins, threads))
 
     def limits(self, sample: Sample, describes_splits: bool) -> Limits:
         table, n_samples = sample.table, len(sample.rows)
@@ -89,7 +105,7 @@ class CartParams(PruningParams, BinaryTreeParams):
 def fit_cart(sample: Sample, params: CartParams, run: Run) -> Fit:
     def grow(part: Sample) -> Grown:
         limits = params.limits(part, describes_splits=True)
-        return grow_exact(part, limits, tree_key(params.random_state, 0), run.threads)
+        return params.grower(part, run.threads)(part, limits, tree_key(params.random_state, 0), run.threads)
 
     if params.prunes:
         return Pruner(params, lambda part: grow(part).tree, str(params.criterion)).fit(sample, STAT_NAMES)

@@ -1,5 +1,7 @@
 """ID3 (Quinlan 1986): one tree by information gain, with a branch a category, that stops at an unknown value."""
 
+from typing import Annotated
+
 from pydantic import Field
 
 from core.data.table import Sample
@@ -7,9 +9,11 @@ from core.grow.multiway.search import Method
 from core.learners.learner import Learner
 from core.learners.multiway import PrunedMultiwayParams, fit_multiway
 
+MinGain = Annotated[float, Field(ge=0, description="A node whose best gain, in bits, is at most this is a leaf.")]
+
 
 class Id3Params(PrunedMultiwayParams):
-    min_gain: float = Field(0.0, ge=0, description="A node whose best gain, in bits, is at most this is a leaf.")
+    min_gain: MinGain = 0.0
 
     def method(self, sample: Sample) -> Method:
         return super().method(sample)._replace(is_id3=True, min_gain=self.min_gain)

@@ -25,6 +25,7 @@ class Run:
     progress: Callable[[int, int], None] = lambda done, total: None  # may be called from any thread
     trees: range | None = None  # of an ensemble of independent trees, grow only these
     out_of_bag: bool = False  # whether the caller wants Fit.out_of_bag
+    memory: int | None = None  # bytes; a forest that is on course to need more fails early
     cuttable: bool = False  # whether the caller will cut an ensemble's trees short, so that splits need values too
 
 

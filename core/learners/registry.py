@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from core.learners.adaboost import ADABOOST
+from core.learners.bagging import BAGGING, EXTRA_TREES, RANDOM_FOREST
 from core.learners.c45 import C45
 from core.learners.cart import CART
 from core.learners.chaid import CHAID
@@ -17,4 +19,8 @@ LEARNERS: dict[str, Learner[Any]] = {
     "chaid": CHAID,
     "mars": MARS,
     "gradient_boosting": GRADIENT_BOOSTING,
+    "bagging": BAGGING,
+    "random_forest": RANDOM_FOREST,
+    "extra_trees": EXTRA_TREES,
+    "adaboost": ADABOOST,
 }

@@ -9,6 +9,7 @@ from core.grow.binned.rows import BinnedRows, bin_of, prefetch_bin
 from core.grow.binned.state import LOOKAHEAD, Grouping, Growth
 from core.grow.binned.sums import feature_key
 from core.grow.categories import best_grouping
+from core.intrinsics import signed
 from core.jit import inlined
 
 
@@ -19,7 +20,7 @@ def group_levels(
     """The gain, and the number of levels present: level i is `grouping.bins[i]`, and goes to `levels.sides[i]`."""
     levels, place, last = grouping.levels, grouping.place, np.uint64(len(entries) - 1)
     is_regression, centre = growth.n_classes == 0, work.centre
-    width, n_levels = np.int64(work.n_present + is_regression), np.int64(0)
+    width, n_levels = signed(work.n_present + is_regression), signed(0)
     for position in range(len(entries)):
         prefetch_bin(binned, entries[min(np.uint64(position + LOOKAHEAD), last)].row, feature)
         entry = entries[position]

@@ -13,19 +13,31 @@ from core.grow.binned.state import LOOKAHEAD, Grouping, Growth, Scratch, Search
 from core.grow.limits import UNLIMITED
 from core.hashing import mix
 from core.heap import argsort
-from core.intrinsics import reserve
+from core.intrinsics import reserve, signed
 from core.jit import inlined
 from core.model.draft import Draft
 from core.model.tree import CATEGORIES, LEAF, THRESHOLD
 
 
 @inlined
-def write_leaf(growth: Growth, draft: Draft, search: Search, node: int, needs_values: bool) -> None:
-    work, leaf = growth.work[node], draft.nodes[node]
-    leaf.kind, leaf.n_samples, leaf.weight, leaf.n_values = LEAF, work.end - work.start, work.weight, 0
-    if not needs_values:
-        return
-    totals, present, n_values = search.totals, search.present, np.int64(work.n_present)
+def write_leaf(growth: Growth, draft: Draft, search: Search, work: Any, entries: Records, may_stay: bool) -> None:
+    """The draft's stats are weighted by the node. An ensemble's tree has only the last, the gain."""
+    leaf, stats = draft.nodes[work.node], draft.stats[work.node]
+    leaf.kind, leaf.n_samples, leaf.weight, leaf.n_values = LEAF, len(entries), work.weight, 0
+    stats[0] = work.cost
+    stats[-1] = 0.0
+    if may_stay:
+        for position in range(len(entries)):
+            growth.leaves[entries[position].row] = work.node
+        for position in range(work.first_passenger, work.end_passenger):
+            growth.leaves[growth.passengers[work.depth & 1, position]] = work.node
+    if may_stay or growth.limits.describes_splits:
+        _write_values(growth, draft, search, work, leaf)
+
+
+@inlined
+def _write_values(growth: Growth, draft: Draft, search: Search, work: Any, leaf: Any) -> None:
+    totals, present, n_values = search.totals, search.present, signed(work.n_present)
     scale = work.weight if growth.n_classes else 1.0
     if growth.is_constrained:
         value = totals[n_values - 1] / scale if present[n_values - 1] or not growth.n_classes else 0.0
@@ -42,9 +54,11 @@ def write_leaf(growth: Growth, draft: Draft, search: Search, node: int, needs_va
 
 
 @inlined
-def divide(binned: BinnedRows, growth: Growth, draft: Draft, scratch: Scratch, node: int, left: int) -> None:
-    """Make the chosen split, with children `left` and `left + 1`."""
-    work, split, grouping = growth.work[node], draft.nodes[node], scratch.grouping
+def divide(
+    binned: BinnedRows, growth: Growth, draft: Draft, scratch: Scratch, work: Any, children: Records, left: int
+) -> None:
+    """Make the chosen split, with the nodes `left` and `left + 1`, and start the first two `children` for them."""
+    split, grouping = draft.nodes[work.node], scratch.grouping
     feature, sides, entries = (
         work.feature,
         scratch.grouping.sides,
@@ -52,6 +66,7 @@ def divide(binned: BinnedRows, growth: Growth, draft: Draft, scratch: Scratch, n
     )
     split.feature, split.first_child, split.n_children = feature, left, 2
     split.n_values *= growth.limits.describes_splits
+    draft.stats[work.node, -1] = work.gain
 
     n_levels = 0
     if binned.is_category[feature]:
@@ -78,10 +93,11 @@ def divide(binned: BinnedRows, growth: Growth, draft: Draft, scratch: Scratch, n
         _mark_cut(sides, cut, split.unknown_branch > 0)
     n_left_passengers = _partition_passengers(binned, growth, work, sides)
 
-    low, high = growth.work[left], growth.work[left + 1]
     for branch in range(2):
-        growth.work[left + branch] = work
-        growth.work[left + branch].key, growth.work[left + branch].depth = mix(work.key, branch), work.depth + 1
+        children[branch] = work
+        child = children[branch]
+        child.node, child.key, child.depth = left + branch, mix(work.key, branch), work.depth + 1
+    low, high = children[0], children[1]
     low.end = high.start = work.start + n_left
     low.end_passenger = high.first_passenger = work.first_passenger + n_left_passengers
     if growth.limits.monotonic[feature]:
@@ -120,15 +136,15 @@ def _partition(
         entry = entries[position]
         code = bin_of(binned, entry.row, feature)
         side = np.uint64(sides[np.uint64(code)])
-        right_weight += entry.weight * np.int64(side)
+        right_weight += entry.weight * signed(side)
         least_bin, next_bin = (
             min(least_bin, code),
-            min(next_bin, code + N_CODES * (1 - np.int64(side & np.uint64(code > 0)))),
+            min(next_bin, code + N_CODES * (1 - signed(side & np.uint64(code > 0)))),
         )
         moved[front + (back - front) * side] = entry
         front += np.uint64(1) - side
         back -= side
-    return np.int64(front), right_weight, least_bin == UNKNOWN, next_bin
+    return signed(front), right_weight, least_bin == UNKNOWN, next_bin
 
 
 @inlined
@@ -144,13 +160,13 @@ def _partition_passengers(binned: BinnedRows, growth: Growth, work: Any, sides: 
         moved[front] = moved[back] = row
         front += np.uint64(1) - side
         back -= side
-    return np.int64(front)
+    return signed(front)
 
 
 @inlined
 def _write_keys(growth: Growth, draft: Draft, grouping: Grouping, split: Any, n_levels: int) -> None:
     """List the categories that leave the unknown values' branch."""
-    levels, n_keys = grouping.levels, np.int64(0)
+    levels, n_keys = grouping.levels, signed(0)
     for level in range(n_levels):
         levels.keys[n_keys] = grouping.bins[n_keys] = grouping.bins[level]
         n_keys += levels.sides[level] != split.unknown_branch

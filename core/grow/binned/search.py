@@ -12,6 +12,7 @@ from core.grow.binned.state import Growth, Scratch, Search
 from core.grow.criteria import NO_SPLIT, TIE, cost_of
 from core.grow.limits import POISSON, is_worth_splitting
 from core.hashing import below, mix
+from core.intrinsics import signed
 from core.jit import inlined, kernel
 from core.lanes import WIDTH
 
@@ -39,7 +40,7 @@ def weigh_classes(growth: Growth, search: Search, work: Any, entries: Records) -
         weight += total
     work.weight, work.centre, work.n_present = weight, 0.0, n_present
     work.cost = (
-        max(cost_of(growth.limits.criterion, search.totals, np.int64(n_present)), 1e-300) if n_present > 1 else 0.0
+        max(cost_of(growth.limits.criterion, search.totals, signed(n_present)), 1e-300) if n_present > 1 else 0.0
     )
 
 
@@ -90,19 +91,17 @@ def draw_features(binned: BinnedRows, growth: Growth, search: Search, work: Any,
 @inlined
 def _varies(binned: BinnedRows, entries: Records, feature: Integer) -> bool:
     first = bin_of(binned, entries[0].row, feature)
-    for position in range(1, len(entries)):
-        if bin_of(binned, entries[position].row, feature) != first:
-            return True
-    return False
+    position = len(entries) - 1
+    while position and bin_of(binned, entries[position].row, feature) == first:
+        position -= 1
+    return position > 0
 
 
 @kernel
-def search_features(
-    binned: BinnedRows, growth: Growth, scratch: Scratch, node: int, n_drawn: int, first: int, step: int
-) -> None:
+def search_features(binned: BinnedRows, growth: Growth, scratch: Scratch, work: Any, first: int, step: int) -> None:
     """Fill in the gain and the cut of every `step`th drawn feature."""
-    search, work = scratch.search, growth.work[node]
-    entries, n_lanes = growth.entries[work.depth & 1, work.start : work.end], np.int64(0)
+    search, n_drawn = scratch.search, work.n_drawn
+    entries, n_lanes = growth.entries[work.depth & 1, work.start : work.end], signed(0)
     for slot in range(first, n_drawn, step):
         feature = np.uint32(search.drawn[slot])
         if binned.is_category[feature]:
@@ -118,14 +117,14 @@ def search_features(
 
 
 @inlined
-def choose(growth: Growth, search: Search, work: Any, n_drawn: int) -> bool:
+def choose(growth: Growth, search: Search, work: Any) -> bool:
     """Note the best of the searched splits in the work record, and say whether it is worth making."""
     best, to_beat, margin = 0, NO_SPLIT, TIE * work.cost
-    for slot in range(n_drawn):
+    for slot in range(work.n_drawn):
         gain = search.gains[slot]
         best, to_beat = (slot, gain + margin) if gain > to_beat else (best, to_beat)
     if to_beat == NO_SPLIT:
         return False
     work.gain, work.feature, work.cut = search.gains[best], search.drawn[best], search.cuts[best]
-    share = work.weight / growth.work[0].weight
+    share = work.weight / growth.weight
     return is_worth_splitting(work.gain / work.weight, share, growth.limits.min_impurity_decrease)

@@ -1,6 +1,6 @@
 """The arrays that binned growth works in."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from core.data.table import Sample
 from core.grow.binned.rows import BinnedRows
 from core.grow.categories import Levels, empty_levels
 from core.grow.limits import Limits
+from core.intrinsics import signed
 from core.jit import kernel
 from core.lanes import WIDTH, empty_lanes
-from core.model.draft import Draft, empty_draft
 
 LOOKAHEAD = 24  # rows between the request for a row's bins and their use
 MOST_PAIRED_ROWS = 1024
@@ -32,12 +32,14 @@ WORK = np.dtype(
         ("gain", np.float64),  # From here to `cut`: its best split, once searched.
         ("feature", np.uint32),
         ("cut", np.int32),  # the last bin that goes left; negated if unknown values go right
+        ("node", np.uint32),  # in the draft
         ("start", np.uint32),  # its stretch of the entries
         ("end", np.uint32),
         ("first_passenger", np.uint32),  # and of the passengers
         ("end_passenger", np.uint32),
         ("depth", np.int32),
         ("n_present", np.int32),  # classes; 1 for regression
+        ("n_drawn", np.int32),  # features
     ],
     align=True,
 )
@@ -48,10 +50,11 @@ class Growth(NamedTuple):
 
     limits: Limits
     n_classes: int
+    weight: float  # of the root
     is_constrained: bool  # whether any feature is monotonic
     entries: Records  # (2, n_samples) of ENTRY
     passengers: Rows  # (2, n) rows with no weight in this tree, which ride along to learn their leaves
-    work: Records  # of WORK, beside the draft's nodes
+    leaves: Ints  # (table.n_rows,) as the draft numbers them
     n_keys: Longs  # (1,) asked of the draft so far, which may be more than it has room for
     n_values: Longs
 
@@ -94,17 +97,18 @@ class Scratch(NamedTuple):
     grouping: Grouping
 
 
-def start_growth(binned: BinnedRows, sample: Sample, limits: Limits, n_entries: int) -> tuple[Growth, Draft]:
-    """The draft gets room for `n_entries` keys and as many values."""
-    table = sample.table
-    entries, passengers = np.empty((2, len(binned.rows) + 1), ENTRY), np.empty((2, len(binned.rows) + 1), np.uint32)
-    # The top of the tree and the subtrees under it each number their nodes in half of this; few pages are touched.
-    work = np.empty(4 * len(binned.rows), WORK)
-    work[0] = 0
-    _board(binned.rows, sample.weights, table.target, table.labels, entries[0], passengers[0], work)
-    counters = np.zeros((2, 1), np.int64)
-    growth = Growth(limits, table.n_classes, bool(limits.monotonic.any()), entries, passengers, work, *counters)
-    return growth, empty_draft(len(work), 0, n_entries, n_entries)
+def start_growth(binned: BinnedRows, sample: Sample, limits: Limits, key: np.uint64) -> tuple[Growth, Any]:
+    """With the root's WORK."""
+    table, shape = sample.table, (2, len(binned.rows) + 1)
+    entries, passengers = np.empty(shape, ENTRY), np.empty(shape, np.uint32)
+    root = np.zeros(1, WORK)[0]
+    root["key"], root["lower"], root["upper"] = key, -np.inf, np.inf
+    root["end"], root["end_passenger"], weight = _board(
+        binned.rows, sample.weights, table.target, table.labels, entries[0], passengers[0]
+    )
+    leaves, counters = np.full(table.n_rows, -1, np.int32), np.zeros((2, 1), np.int64)
+    is_constrained = bool(limits.monotonic.any())
+    return Growth(limits, table.n_classes, weight, is_constrained, entries, passengers, leaves, *counters), root
 
 
 def empty_scratch(binned: BinnedRows, growth: Growth, n_rows: int) -> Scratch:
@@ -140,15 +144,15 @@ def empty_scratch(binned: BinnedRows, growth: Growth, n_rows: int) -> Scratch:
 
 @kernel
 def _board(
-    rows: Rows, weights: Floats, target: Floats, labels: Labels, entries: Records, passengers: Rows, work: Records
-) -> None:
-    """Give the root its rows. Both stores happen, so nothing branches."""
-    n_entries, n_passengers = np.uint64(0), np.uint64(0)
+    rows: Rows, weights: Floats, target: Floats, labels: Labels, entries: Records, passengers: Rows
+) -> tuple[int, int, float]:
+    """Count the entries, the passengers and the weight. Both stores happen, so nothing branches."""
+    n_entries, n_passengers, weight = np.uint64(0), np.uint64(0), 0.0
     for row in rows:
         entry = entries[n_entries]
         entry.weight, entry.target, entry.row, entry.label = weights[row], target[row], row, labels[row]
         passengers[n_passengers] = row
         n_entries += np.uint64(weights[row] > 0)
         n_passengers += np.uint64(weights[row] <= 0)
-    root = work[0]
-    root.end, root.end_passenger, root.lower, root.upper = n_entries, n_passengers, -np.inf, np.inf
+        weight += weights[row]
+    return signed(n_entries), signed(n_passengers), weight

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from core.arrays import Integer
+from core.arrays import Integer, Longs
 from core.jit import inlined, kernel
 
 
@@ -34,3 +34,10 @@ def tree_key(seed: int, tree: int) -> np.uint64:
 @kernel
 def _tree_key(seed: int, tree: int) -> np.uint64:
     return mix(mix(np.uint64(0), seed), tree)
+
+
+@kernel
+def shuffle(order: Longs, key: np.uint64) -> None:
+    for position in range(len(order) - 1, 0, -1):
+        other = below(mix(key, position), position + 1)
+        order[position], order[other] = order[other], order[position]

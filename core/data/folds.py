@@ -8,7 +8,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints, Labels, Longs
 from core.data.table import Sample
-from core.hashing import below, mix, tree_key
+from core.hashing import shuffle, tree_key
 from core.jit import kernel
 
 NEVER_SCORED = -1
@@ -106,16 +106,9 @@ def _deal_rows(sample: Sample, shares: Floats, seed: int, groups: Floats | None)
 def _deal_units(strata: Labels | Floats, sizes: Longs, shares: Floats, seed: int) -> Ints:
     # The parts are in balance whenever a stratum ends, so each gets its share of every stratum.
     order, parts = np.arange(len(sizes)), np.empty(len(sizes), np.int32)
-    _shuffle(order, tree_key(seed, _STREAM))
+    shuffle(order, tree_key(seed, _STREAM))
     _deal(order[np.argsort(strata[order], kind="stable")], sizes, 1 / shares, np.zeros(len(shares)), parts)
     return parts
-
-
-@kernel
-def _shuffle(order: Longs, key: np.uint64) -> None:
-    for position in range(len(order) - 1, 0, -1):
-        other = below(mix(key, position), position + 1)
-        order[position], order[other] = order[other], order[position]
 
 
 @kernel

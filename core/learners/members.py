@@ -8,11 +8,11 @@ import numpy as np
 from pydantic import Field
 
 from core.arrays import Floats, Ints
-from core.data.folds import shuffled
 from core.data.schema import Schema, Task
 from core.data.table import Sample
 from core.errors import InputError
 from core.grow.limits import STAT_NAMES
+from core.hashing import shuffle
 from core.learners.c45 import C45Params
 from core.learners.cart import CartParams
 from core.learners.id3 import Id3Params, MinGain
@@ -100,7 +100,9 @@ class AnyMemberParams(MemberParams):
 
 
 def _draw_features(sample: Sample, count: int, key: np.uint64) -> Ints:
-    return shuffled(sample.table.n_features, int(key) >> 1)[:count].astype(np.int32)
+    features = np.arange(sample.table.n_features)
+    shuffle(features, ~key)  # The key itself is the root's.
+    return features[:count].astype(np.int32)
 
 
 def _member(fit: Fit) -> Member:

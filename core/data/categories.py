@@ -16,8 +16,8 @@ from core.data.schema import Label
 CODE = r"^\s*0\d+\s*$"  # digits with a leading zero, as in a postcode, are no number
 
 _BOOLEANS = {"true": True, "false": False, "wahr": True, "falsch": False}
-_ANSWERS = _BOOLEANS | dict.fromkeys(["yes", "y", "t", "1", "ja", "是"], True)
-_ANSWERS |= dict.fromkeys(["no", "n", "f", "0", "nein", "否"], False)
+ANSWERS = _BOOLEANS | dict.fromkeys(["yes", "y", "t", "1", "ja", "是"], True)
+ANSWERS |= dict.fromkeys(["no", "n", "f", "0", "nein", "否"], False)
 _BARE_NUMBER = re.compile(r"-?(0|[1-9]\d{0,17})(?:[.,]0+|([.,]\d+))?", re.ASCII)
 
 
@@ -39,7 +39,7 @@ def fold(text: str, case_sensitive: bool = False) -> str:
 
 def as_answer(cell: Cell) -> bool | None:
     """True for a cell that says yes, false for one that says no."""
-    return _ANSWERS.get(fold(as_text(cell)))
+    return ANSWERS.get(fold(as_text(cell)))
 
 
 def categorize(name: str, cells: Cells, rows: Longs, conventions: Conventions, marks_text: bool) -> Categories:

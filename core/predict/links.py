@@ -7,11 +7,11 @@ import numpy as np
 from core.arrays import Outputs
 from core.model.model import Link
 
-_LARGEST_EXPONENT = 709.0  # exp overflows above it
+LARGEST_EXPONENT = 709.0  # exp overflows above it
 
 
 def _exp(scores: Outputs) -> Outputs:
-    return np.exp(np.minimum(scores, _LARGEST_EXPONENT))
+    return np.exp(np.minimum(scores, LARGEST_EXPONENT))
 
 
 def _logistic(scores: Outputs) -> Outputs:

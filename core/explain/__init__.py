@@ -1,0 +1,1 @@
+"""Why a model gave a row its prediction."""

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
+from app.tables.limits import TooLargeError
 from core.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -48,7 +49,8 @@ def problem_of(error: BaseException) -> Problem:
         case ServiceError():
             return problem(error.status, error.detail)
         case InputError():
-            return problem(422, str(error), [Fault(loc=list(error.loc), msg=str(error))])
+            status = 413 if isinstance(error, TooLargeError) else 422
+            return problem(status, str(error), [Fault(loc=list(error.loc), msg=str(error))])
         case ValidationError():
             return invalid_fields(error.errors())
         case OSError(errno=errno.ENOSPC | errno.EDQUOT):

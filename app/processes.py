@@ -1,10 +1,19 @@
 """How the service's child processes behave: they give way to predictions, and never outlive their parent."""
 
+import multiprocessing
 import os
+import pkgutil
+import signal
+import sys
 import threading
 import time
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from app.settings import settings
+
+_SECONDS_TO_STOP = 5
 
 
 def exit_with_parent(parent: int) -> None:
@@ -21,3 +30,46 @@ def exit_with_parent(parent: int) -> None:
 def give_way() -> None:
     """Lower the priority of this thread, and of those that it starts, so that predictions get a core at once."""
     os.setpriority(os.PRIO_PROCESS, 0, max(settings().niceness, os.getpriority(os.PRIO_PROCESS, 0)))
+
+
+@contextmanager
+def kept_running(function: str, *arguments: object) -> Iterator[None]:
+    """Call "module:name" in a child process for as long as the block lasts, and start it again whenever it ends."""
+    done = threading.Event()
+
+    def keep() -> None:
+        spawn = multiprocessing.get_context("spawn")
+        while not done.is_set():
+            child = spawn.Process(target=_run_child, args=(os.getpid(), function, arguments))
+            child.start()
+            done.wait(1)  # One that cannot start is not tried again at once.
+            while child.is_alive() and not done.is_set():
+                child.join(0.2)
+            child.terminate()
+            child.join(_SECONDS_TO_STOP)
+            child.kill()
+
+    keeper = threading.Thread(target=keep, name="keeper")
+    keeper.start()
+    try:
+        yield
+    finally:
+        done.set()
+        keeper.join()
+
+
+def exit_cleanly_when_terminated() -> None:
+    """Make SIGTERM unwind the main thread, so that its `finally` blocks run."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+
+
+def _run_child(parent: int, function: str, arguments: tuple[object, ...]) -> None:
+    os.setpgrp()  # Ctrl-C reaches only the parent, which then stops things in order.
+    exit_with_parent(parent)
+    exit_cleanly_when_terminated()
+    try:
+        pkgutil.resolve_name(function)(*arguments)
+    except Exception:
+        traceback.print_exc()
+    finally:
+        os._exit(0)  # Its threads may be inside kernels, which nothing can interrupt.

@@ -1,5 +1,6 @@
 """Every setting, read from `TREESERVE_` variables so that all of the service's processes agree."""
 
+import ipaddress
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -63,3 +64,10 @@ def data_folder(*parts: str) -> Path:
     folder = settings().data_dir.expanduser().absolute().joinpath(*parts)
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -20,12 +20,9 @@ def find_alias(name: str, change: Change | None = None) -> Record:
     return found[0]
 
 
-def aliases_of(model_ids: list[str], change: Change | None = None) -> dict[str, list[str]]:
-    names: dict[str, list[str]] = {model_id: [] for model_id in model_ids}
-    query = select(aliases.c.model, aliases.c.name).where(aliases.c.model.in_(model_ids)).order_by(aliases.c.name)
-    for model_id, name in fetch(query, change):
-        names[model_id].append(name)
-    return names
+def aliases_of(model_id: str, change: Change | None = None) -> list[str]:
+    query = select(aliases.c.name).where(aliases.c.model == model_id).order_by(aliases.c.name)
+    return [alias.name for alias in fetch(query, change)]
 
 
 def move_alias(change: Change, name: str, model_id: str, asked_at: int | None = None) -> None:
@@ -58,7 +55,7 @@ def delete_alias(change: Change, name: str) -> None:
     change.connection.execute(delete(aliases).where(aliases.c.name == name))
 
 
-def offer_alias(change: Change, model: Record) -> list[str]:
+def offer_alias(change: Change, model: Record, schema: dict[str, Any]) -> list[str]:
     """Point the alias that a model asked for at it, now that it is ready. Gives a warning if the alias stays."""
     if model.alias is None:
         return []
@@ -70,7 +67,7 @@ def offer_alias(change: Change, model: Record) -> list[str]:
     for other in fetch(present, change):
         for field, word in (("task", "task"), ("name", "target"), ("classes", "classes")):
             # Compared as text, since 1 == True.
-            if repr(other.schema["target"][field]) != repr(model.schema["target"][field]):
+            if repr(other.schema["target"][field]) != repr(schema["target"][field]):
                 return [f"{stays} its {word} would change. {remedy}"]
     move_alias(change, model.alias, model.id, model.position)
     return []

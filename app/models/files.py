@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from app.errors import ServiceError
 from app.storage.blobs import blobs, local_files, sha256_of
@@ -18,6 +19,14 @@ class ModelFileError(ServiceError):
     """A file is gone or damaged. Most often the model was deleted a moment ago."""
 
 
+class Stored(NamedTuple):
+    """A model whose artifact is among the blobs, and what its record is to say."""
+
+    artifact_digest: str
+    schema: dict[str, Any]
+    summary: dict[str, Any]
+
+
 def model_folder(model_id: str) -> str:
     return f"models/{model_id}"
 
@@ -27,13 +36,13 @@ def upload_folder(model_id: str) -> str:
     return f"uploads/{model_id}"
 
 
-def store_artifact(model_id: str, model: Model) -> tuple[str, int]:
-    """Its digest and its size. The digest is its name, so a job that runs twice cannot spoil the first result."""
+def store_model(model_id: str, model: Model, summary: dict[str, Any]) -> Stored:
+    """The artifact is named by its digest, so a job that runs twice cannot spoil the first result."""
     with blobs().draft() as draft:
         save_model(model, draft)
-        digest, size = sha256_of(draft), draft.stat().st_size
+        digest, size = sha256_of(draft), {**summary["size"], "bytes": draft.stat().st_size}
         blobs().put(_artifact_key(model_id, digest), draft)
-    return digest, size
+    return Stored(digest, model.schema.model_dump(mode="json"), summary | {"size": size})
 
 
 @contextmanager

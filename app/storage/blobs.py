@@ -92,6 +92,17 @@ def local_files() -> Folder:
     return Folder(data_folder())
 
 
+@contextmanager
+def deleted_on_error(folder: str) -> Iterator[None]:
+    """For blobs that are written before the record that will own them."""
+    try:
+        yield
+    except Exception:
+        with suppress(OSError, ServiceError):
+            blobs().delete(folder)
+        raise
+
+
 def sha256_of(content: Path | bytes) -> str:
     if isinstance(content, bytes):
         return hashlib.sha256(content).hexdigest()

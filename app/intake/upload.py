@@ -1,0 +1,114 @@
+"""Receive a request's body without looking into it: a small one into memory, a large one onto disk."""
+
+import re
+from collections.abc import AsyncIterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from anyio import open_file, to_thread
+from fastapi import Depends, Request
+
+from app.errors import ServiceError
+from app.responses import JSON
+from app.settings import settings
+from app.storage.blobs import local_files
+from core.data.options import ReadOptions
+
+LARGE_BYTES = 1 << 20  # Reading more than this would hold the GIL long enough to delay predictions.
+
+_FORM_OVERHEAD_BYTES = 1 << 20
+_NAMES_A_DATASET = re.compile(rb'dataset["=]')
+
+
+@dataclass(frozen=True)
+class Upload:
+    body: bytes | Path
+    content_type: str
+    is_gzipped: bool  # by its Content-Encoding
+    read: dict[str, Any]  # the options of `read` that the query gives
+    scratch: Path  # a folder that lasts until the answer has been sent
+
+    @property
+    def is_large(self) -> bool:
+        """A binary file is compressed, and holds many times the cells of a text as long."""
+        return isinstance(self.body, Path) or (len(self.body) > LARGE_BYTES // 8 and b"\0" in self.body)
+
+    @property
+    def has_many_rows(self) -> bool:
+        """For a route that goes through the rows: a few bytes may name a large dataset."""
+        return self.is_large or (isinstance(self.body, bytes) and bool(_NAMES_A_DATASET.search(self.body)))
+
+    @property
+    def media_type(self) -> str:
+        return media_type(self.content_type)
+
+
+def media_type(content_type: str) -> str:
+    return content_type.partition(";")[0].strip().lower()
+
+
+def too_large(is_json: bool) -> ServiceError:
+    if is_json:
+        limit = f"{settings().max_json_bytes:,} bytes (TREESERVE_MAX_JSON_BYTES). Send the table as CSV or Parquet"
+        return ServiceError(413, f"The JSON is larger than {limit}.")
+    limit = f"{settings().max_upload_bytes:,} bytes (TREESERVE_MAX_UPLOAD_BYTES)"
+    return ServiceError(413, f"The body is larger than {limit}.")
+
+
+async def small_body(request: Request) -> bytes:
+    """For a route that takes no table."""
+    body = await _first_bytes(request.stream())
+    if len(body) > LARGE_BYTES:
+        raise ServiceError(413, f"The body is larger than the {LARGE_BYTES:,} bytes that this route takes.")
+    return body
+
+
+async def _receive(request: Request) -> AsyncIterator[Upload]:
+    content_type = request.headers.get("content-type", "")
+    read: dict[str, Any] = {
+        name: value for name, value in request.query_params.items() if name in ReadOptions.model_fields
+    }
+    if "missing" in read:
+        read["missing"] = request.query_params.getlist("missing")
+    is_gzipped = request.headers.get("content-encoding", "").lower() == "gzip"
+    cleanup = ExitStack()
+    try:
+        path = cleanup.enter_context(local_files().draft())
+        yield Upload(await _spool(request, media_type(content_type), path), content_type, is_gzipped, read, path.parent)
+    finally:
+        await to_thread.run_sync(cleanup.close)
+
+
+async def _spool(request: Request, kind: str, path: Path) -> bytes | Path:
+    limit = settings().max_json_bytes if kind == JSON else settings().max_upload_bytes
+    allowed = limit + (_FORM_OVERHEAD_BYTES if kind == "multipart/form-data" else 0)
+    if int(request.headers.get("content-length", 0)) > allowed:
+        raise too_large(kind == JSON)
+    stream = request.stream()
+    part = await _first_bytes(stream)
+    if len(part) <= min(LARGE_BYTES, allowed):
+        return part
+    async with await open_file(path, "wb") as file:
+        while part:
+            allowed -= len(part)
+            if allowed < 0:
+                raise too_large(kind == JSON)
+            await file.write(part)
+            part = await _first_bytes(stream)
+    return path
+
+
+async def _first_bytes(stream: AsyncIterator[bytes]) -> bytes:
+    """Just over LARGE_BYTES of the stream, or all that is left of it."""
+    chunks, size = [], 0
+    async for chunk in stream:
+        chunks.append(chunk)
+        size += len(chunk)
+        if size > LARGE_BYTES:
+            break
+    return b"".join(chunks)
+
+
+Received = Annotated[Upload, Depends(_receive)]

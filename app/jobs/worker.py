@@ -1,0 +1,52 @@
+"""Guard a Dask worker: a task that is released or outgrows its memory ends the process, which is then replaced."""
+
+import asyncio
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from distributed import Worker, WorkerPlugin
+from distributed.system import MEMORY_LIMIT
+
+from app.jobs.tasks import NEWS, running_models
+from app.processes import give_way
+from app.settings import settings
+from core.warmup import warm_training
+
+_MEMORY_CHECK_SECONDS = 0.05
+
+
+class JobGuard(WorkerPlugin):  # type: ignore[misc]
+    name = "treeserve"
+    idempotent = True
+
+    def setup(self, worker: Worker) -> None:
+        with suppress(OSError):  # If the machine itself runs out of memory, Linux should pick a worker to kill.
+            Path("/proc/self/oom_score_adj").write_text("1000")
+        self._watch = asyncio.create_task(_watch_memory(worker))
+        threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
+
+    def transition(self, key: Any, start: Any, finish: Any, **_: Any) -> None:
+        if start in ("executing", "long-running") and finish in ("cancelled", "released"):
+            os._exit(0)  # Nothing else stops a compiled kernel.
+
+    def teardown(self, worker: Worker) -> None:
+        os._exit(0)
+
+
+async def _watch_memory(worker: Worker) -> None:
+    process, limit = psutil.Process(), settings().max_job_memory_bytes or int(MEMORY_LIMIT * 0.75)
+    while not ((latest := running_models[-1:]) and process.memory_info().rss > limit):
+        await asyncio.sleep(_MEMORY_CHECK_SECONDS)
+    try:
+        await worker.scheduler.log_event(topic=NEWS, msg={"model": latest[0], "memory_limit": int(limit)})
+    finally:
+        os._exit(0)
+
+
+def _warm_up() -> None:
+    give_way()
+    warm_training()

@@ -1,0 +1,65 @@
+"""Assemble the HTTP application of one serving process."""
+
+import asyncio
+import gc
+import multiprocessing
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+
+from app import health
+from app.aliases import routes as aliases
+from app.datasets import routes as datasets
+from app.models import algorithms
+from app.models import routes as models
+from app.models.catalog import catalog
+from app.models.waiting import release_waiters_when_stopping
+from app.openapi import DESCRIPTION, VERSION, complete_openapi
+from app.predictions import routes as predictions
+from app.predictions.fast import FastPredictions
+from app.processes import exit_with_parent
+from app.responses import answer_errors_with_problems
+from core.warmup import warm_prediction
+
+ROUTERS = (
+    models.router,
+    predictions.router,
+    datasets.router,
+    aliases.router,
+    algorithms.router,
+    health.router,
+)
+
+
+def create_app() -> FastAPI:
+    app = FastAPIOffline(
+        title="treeserve",
+        version=VERSION,
+        description=DESCRIPTION,
+        redoc_url=None,
+        static_url="/docs/static",
+        lifespan=_lifespan,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    for router in ROUTERS:
+        app.include_router(router)
+    answer_errors_with_problems(app)
+    complete_openapi(app)
+    app.add_middleware(FastPredictions)  # The first added is the innermost: guards and metrics go after it.
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    if parent := multiprocessing.parent_process():
+        exit_with_parent(parent.pid or 0)
+    release_waiters_when_stopping()
+    warm_prediction()
+    gc.freeze()  # A full collection would otherwise stall predictions while it visits every imported object.
+    sys.setswitchinterval(0.0005)  # The event loop waits this long for the GIL each time that a thread holds it.
+    following = asyncio.create_task(catalog.follow_changes())
+    yield
+    following.cancel()

@@ -1,0 +1,103 @@
+"""Answer a whole table of rows, as JSON or as a file. All of this blocks: call it through `offload`."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from fastapi import Response
+from fastapi.responses import FileResponse
+
+from app.intake.posted import TableFields, read_request
+from app.intake.upload import Upload
+from app.models.served import ServedModel
+from app.predictions.inference import Answers, PredictOptions, as_json, infer
+from app.responses import JSON, to_json
+from app.settings import settings
+from app.tables.write import label_column, write_csv, write_parquet
+from core.data.cells import as_text, from_cells
+from core.data.encoder import Encoded
+from core.errors import InputError
+
+_LONGEST_HEADER = 3000  # Proxies refuse an answer whose headers pass about 4 KB.
+
+
+class FileFormat(NamedTuple):
+    media_type: str
+    write: Callable[[Iterable[dict[str, Any]]], Iterator[bytes]]
+
+
+FILE_FORMATS = {
+    "csv": FileFormat("text/csv", write_csv),
+    "parquet": FileFormat("application/vnd.apache.parquet", write_parquet),
+}
+
+
+def accepted_format(accept: str) -> str:
+    """The first of our formats that an Accept header names."""
+    named = [(position, name) for name in ("json", *FILE_FORMATS) if (position := accept.find(name)) >= 0]
+    return min(named)[1] if named else "json"
+
+
+def predict_table(model: ServedModel, upload: Upload, options: PredictOptions) -> Response:
+    """The answer is written out before any of it is sent, so that a bad last row is still a 422."""
+    read = {name: value for name, value in upload.read.items() if name != "format"}  # Here that one is the answer's.
+    raw = read_request(replace(upload, read=read), TableFields, bare=True).raw(
+        [feature.name for feature in model.schema.features]
+    )
+    batches = model.encoder.batches(raw, keep=options.keep, **options.for_encoder())
+    answered = ((batch, infer(model, batch.columns, options, settings().threads)) for batch in batches)
+    path = upload.scratch / "answer"
+    if options.format not in FILE_FORMATS:
+        path.write_bytes(to_json(_whole_json(model, answered)))
+        return FileResponse(path, media_type=JSON)
+    warnings: list[str] = []
+
+    def tables() -> Iterator[dict[str, Any]]:
+        for batch, answers in answered:
+            warnings[:] = batch.warnings
+            yield _as_columns(model, batch, answers)
+
+    media_type, write = FILE_FORMATS[options.format]
+    with path.open("wb") as file:
+        file.writelines(write(tables()))
+    headers = {"Treeserve-Model": model.id, "Treeserve-Warnings": _as_header(warnings)}
+    return FileResponse(path, headers=headers, media_type=media_type, filename=f"predictions.{options.format}")
+
+
+def _whole_json(model: ServedModel, answered: Iterable[tuple[Encoded, Answers]]) -> dict[str, Any]:
+    parts, kept = [], dict[str, list[Any]]()
+    for batch, answers in answered:
+        parts.append(answers)
+        for name, cells in (batch.kept or {}).items():
+            kept.setdefault(name, []).extend(from_cells(cells))
+    whole = Answers._make(None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True))
+    if whole.rules is not None:
+        whole = whole._replace(rules=[rule for part in parts for rule in part.rules or ()])
+    return as_json(model, whole, batch.warnings) | ({"kept": kept} if kept else {})
+
+
+def _as_columns(model: ServedModel, batch: Encoded, answers: Answers) -> dict[str, Any]:
+    target = model.schema.target
+    columns = {
+        "prediction": label_column(target.classes, answers.predictions) if target.classes else answers.predictions
+    }
+    if answers.probabilities is not None:
+        names = (f"probability_{as_text(label)}" for label in target.classes)
+        columns |= zip(names, answers.probabilities.T, strict=True)
+    if answers.rules is not None:
+        columns["rule"] = pa.array(answers.rules, pa.int64())
+    kept = batch.kept or {}
+    for name in kept.keys() & columns.keys():
+        raise InputError(f"The answer has a column {name!r} of its own. Rename yours to keep it.", ("query", "keep"))
+    return kept | columns
+
+
+def _as_header(warnings: list[str]) -> str:
+    """As many as fit, as a JSON list in ASCII."""
+    shown = warnings[:20]
+    while len(text := json.dumps(shown)) > _LONGEST_HEADER:
+        shown.pop()
+    return text

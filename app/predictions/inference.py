@@ -1,0 +1,76 @@
+"""The one path from coded rows to a model's answers, which every route and protocol calls."""
+
+from typing import Any, Literal, NamedTuple
+
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from app.models.served import ServedModel
+from core.arrays import Columns, Outputs
+from core.errors import InputError
+from core.model.forest import Forest
+from core.predict.predictor import decide
+from core.predict.walk import find_leaves
+
+
+class RowOptions(BaseModel):
+    """How rows are matched to a model, on any route that sends it some."""
+
+    allow_absent: bool = Field(False, description="Read a feature that no row has as missing, instead of refusing.")
+    unseen: Literal["warn", "error"] = Field("warn", description="What to do at a category that training never saw.")
+
+    def for_encoder(self) -> dict[str, Any]:
+        return {"allow_absent": self.allow_absent, "refuse_unseen": self.unseen == "error"}
+
+
+class DecisionOptions(RowOptions):
+    threshold: float | None = Field(None, ge=0, le=1, description="The probability from which `positive_class` wins.")
+
+
+class PredictOptions(DecisionOptions):
+    format: Literal["json", "csv", "parquet"] | None = Field(
+        None, description="The answer's format. If left out, `Accept` decides, or else it is JSON."
+    )
+    keep: list[str] = Field([], description="Columns of the table to copy into the answer. Repeat it for several.")
+    probabilities: bool = Field(True, description="Whether to give each class's probability.")
+    rule: bool = Field(False, description="Add the id of the rule that each row meets. For a single tree.")
+
+
+class Answers(NamedTuple):
+    predictions: NDArray[Any]  # (n_rows,) indices into the classes, or numbers
+    probabilities: Outputs | None
+    rules: list[int | None] | None  # None for a row that an unknown value blends over several
+
+
+def infer(model: ServedModel, columns: Columns, options: PredictOptions, threads: int = 1) -> Answers:
+    target, predictor = model.schema.target, model.predictor
+    if options.threshold is not None and target.positive is None:
+        raise InputError("A threshold needs a model of two classes.", ("query", "threshold"))
+    rules = _rules(model, columns) if options.rule else None
+    outputs = predictor.outputs(columns, None, threads)
+    if not target.classes:
+        return Answers(outputs.reshape(-1), None, rules)
+    classes = decide(outputs, predictor.costs, target.positive, options.threshold)
+    return Answers(classes, outputs if options.probabilities else None, rules)
+
+
+def as_json(model: ServedModel, answers: Answers, warnings: list[str]) -> dict[str, Any]:
+    body: dict[str, Any] = {"model": model.id, "predictions": answers.predictions}
+    if classes := model.schema.target.classes:
+        body["predictions"] = [classes[index] for index in answers.predictions.tolist()]
+        body["classes"] = classes
+    if answers.probabilities is not None:
+        body["probabilities"] = answers.probabilities
+    if answers.rules is not None:
+        body["rules"] = answers.rules
+    body["warnings"] = warnings
+    return body
+
+
+def _rules(model: ServedModel, columns: Columns) -> list[int | None]:
+    body = model.model.estimator.body if model.summary["size"]["trees"] == 1 else None
+    if type(body) is not Forest:
+        raise InputError("Only a single tree has one rule for each row. Use /explain instead.", ("query", "rule"))
+    tree = body.trees[0]
+    nodes = find_leaves(tree, columns)
+    return [None if blends else node for node, blends in zip(nodes.tolist(), tree.is_split[nodes], strict=True)]

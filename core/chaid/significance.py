@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from core.arrays import Floats, Integer
-from core.jit import inlined, subroutine
+from core.jit import inlined, kernel, subroutine
 
 _PRECISION = 1e-14
 _MAX_ITERATIONS = 10_000  # Convergence takes about the root of the degrees of freedom.
 
 
-@subroutine
+@kernel
 def log_chi_square_tail(statistic: float, df: float) -> float:
     """The upper incomplete gamma function, by Abramowitz and Stegun 6.5.29 or 6.5.31."""
     if statistic <= 0 or df <= 0:
@@ -37,7 +37,7 @@ def log_chi_square_tail(statistic: float, df: float) -> float:
     return log_front - math.log(fraction)
 
 
-@subroutine
+@kernel
 def log_f_tail(statistic: float, df: float, df_within: float) -> float:
     if statistic <= 0 or df_within <= 0:
         return 0.0
@@ -68,7 +68,7 @@ def _lentz(numerator: float, denominator: float, upper: float, lower: float) -> 
     return denominator + numerator / upper, 1 / (denominator + numerator * lower)
 
 
-@subroutine
+@kernel
 def log_ordered_groupings(n_levels: Integer, n_groups: Integer, has_floating: bool) -> float:
     """The ways to cut ordered levels into runs; a floating level joins any run or stands alone (Kass 1980)."""
     c, r = float(n_levels), float(n_groups)
@@ -76,7 +76,7 @@ def log_ordered_groupings(n_levels: Integer, n_groups: Integer, has_floating: bo
     return runs + math.log((r - 1 + r * (c - r)) / (c - 1)) if has_floating else runs
 
 
-@subroutine
+@kernel
 def log_free_groupings(n_levels: Integer, n_groups: Integer, chances: Floats) -> float:
     """The Stirling number of the second kind. `chances` is room for n_groups + 1 numbers."""
     # The number itself overflows, so follow the chance that levels thrown at random have filled so many groups.

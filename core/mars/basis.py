@@ -38,6 +38,11 @@ class Basis:
         """(n_terms, n_responses): the responses in the coordinates of q."""
         return self._projections[: len(self.terms)]
 
+    @property
+    def room(self) -> int:
+        """For more terms."""
+        return len(self._q) - len(self.terms)
+
     def residual_squares(self) -> float:
         return float(np.vdot(self.residuals, self.residuals))
 

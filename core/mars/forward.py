@@ -46,13 +46,13 @@ def forward_pass(
     basis = Basis(root_weights, responses, max_terms)
     least_gain = LEAST_GAIN * basis.total_squares
     parents = [Parent((), np.arange(len(root_weights), dtype=np.uint32), root_weights, 1.0)]
-    while (room := max_terms - len(basis.terms)) and basis.residual_squares() > least_gain:
+    while basis.room and basis.residual_squares() > least_gain:
         steps = [step for parent in _promising(parents) for step in _steps(parent, sample, inputs, basis, threads)]
         most = max((step.gain for step in steps), default=0.0)
         if most <= least_gain:
             break
         step = next(step for step in steps if step.gain >= most * (1 - TIE))
-        children = [child for factor in step.factors[:room] if (child := _extend(basis, sample, step, factor))]
+        children = [child for factor in step.factors if (child := _extend(basis, sample, step, factor))]
         if not children:
             break
         parents += [child for child in children if len(child.term) < max_degree]
@@ -79,7 +79,7 @@ def _steps(parent: Parent, sample: Sample, inputs: list[Input], basis: Basis, th
         if not parent.n_seen:
             parent.candidates[index] = start_candidates(source, rows, parent.values, guards)
         best = best_candidate(source, rows, vectors, len(new), parent.candidates[index])
-        return _step(parent, source, best, LEAST_GAIN * basis.total_squares)
+        return _step(parent, source, best, basis)
 
     used = {factor.feature for factor in parent.term}
     usable = [
@@ -90,11 +90,11 @@ def _steps(parent: Parent, sample: Sample, inputs: list[Input], basis: Basis, th
     return steps
 
 
-def _step(parent: Parent, source: Input, best: Best, least_gain: float) -> Step:
+def _step(parent: Parent, source: Input, best: Best, basis: Basis) -> Step:
     point, gain = best.point, best.line_gain + best.point_gain
     if source.op != ABOVE:
         ops = [source.op]
-    elif best.point_gain <= least_gain:
+    elif best.point_gain <= LEAST_GAIN * basis.total_squares or (best.line_gain and basis.room < 2):
         ops, point, gain = [LINEAR], source.pivot, best.line_gain
     else:
         # The scored hinge comes first. Where the model has the line already, its mirror image adds nothing.

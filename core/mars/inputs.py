@@ -72,8 +72,9 @@ def _hinges(sample: Sample, feature: int, rows: Rows) -> Input:
     starts = ordered.searchsorted(knots[1:])
     codes = np.full(len(values), knots[1:].searchsorted(median, "right"), np.uint16)
     codes[rows] = np.repeat(np.arange(len(knots), dtype=np.uint16), np.diff(starts, prepend=0, append=len(rows)))
-    pivot = knots[1:].searchsorted(ordered @ (weights / reached[-1]), "right")
     scale = unit_scale(ordered[-1] / 2 - ordered[0] / 2) / 2
+    mean = (ordered * scale - median * scale) @ weights / reached[-1]
+    pivot = (knots[1:] * scale - median * scale).searchsorted(mean, "right")
     return Input(feature, ABOVE, knots, codes, values, median, int(pivot), scale)
 
 

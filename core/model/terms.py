@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from core.arrays import Floats, Integer, Ints, Records
-from core.jit import inlined
+from core.jit import kernel
 from core.model.body import Size
 
 ABOVE = 0  # max(0, x - value)
@@ -16,6 +16,7 @@ BELOW = 1  # max(0, value - x)
 LINEAR = 2  # x - value
 EQUALS = 3  # 1 if x is the category whose index is value, else 0
 UNKNOWN = 4  # 1 if x is unknown, else 0
+OP_NAMES = ("above", "below", "linear", "equals", "is_unknown")
 
 FACTOR = np.dtype([("feature", np.int32), ("op", np.int32), ("value", np.float64), ("fill", np.float64)])
 
@@ -75,7 +76,7 @@ class Terms:
         return cls(factors, np.array(packed["factor_start"], np.int32), coefficients, means)
 
 
-@inlined
+@kernel
 def factor_value(op: Integer, value: float, fill: float, x: float) -> float:
     if op == UNKNOWN:
         return 1.0 if np.isnan(x) else 0.0

@@ -30,6 +30,7 @@ _GOLDEN_ANGLE = 0.381966  # of a turn; successive hues stay far apart
 _FONT = "Helvetica,Arial,sans-serif"
 _BAR_WIDTH = 96
 _LINE_LENGTH, _MOST_LINES = 28, 3
+_LONGEST = 160  # characters on a line that is not wrapped
 _LEGEND_ROW, _LEGEND_SIZE = 6, 24
 _NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -48,6 +49,7 @@ def digraph(heading: Sequence[str], statements: Iterable[str], sideways: bool = 
 
 
 def escape(text: str) -> str:
+    text = text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
     # Graphviz expands \N and its kin even in an HTML label.
     return html.escape(_NOT_XML.sub(" ", text), quote=False).replace("\\", "\\\\") or " "
 

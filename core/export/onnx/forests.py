@@ -79,7 +79,7 @@ def _ensemble(graph: Graph, trees: Sequence[Tree], n_targets: int, targets: Long
     for tree in trees:
         roots.append(len(rows))
         chains = {node: _chain(tree, node) for node in np.flatnonzero(tree.is_split).tolist()}
-        chains = chains or {0: ([_Test(0)], 0)}  # Even a lone leaf needs a node above it.
+        chains = chains or {0: ([_never(tree)], 0)}  # Even a lone leaf needs a node above it.
         is_leaf, lengths = ~tree.is_split, np.zeros(tree.n_nodes, np.int64)
         lengths[list(chains)] = [len(tests) for tests, _ in chains.values()]
         ids = np.where(is_leaf, n_leaves + is_leaf.cumsum() - 1, len(rows) + lengths.cumsum() - lengths)
@@ -120,10 +120,15 @@ def _chain(tree: Tree, node: int) -> tuple[list[_Test], int]:
     if tree.kind.item(node) == CATEGORIES:
         listed = zip(children, branch_codes(tree, node), strict=True)
         tests = [_Test(child, members=codes) for child, codes in listed if codes and child != unknown]
-        return tests or [_Test(unknown)], unknown
+        return tests or [_never(tree)], unknown
     spans = sorted(zip(branch_intervals(tree, node), children, strict=True))
     tests = [_Test(child, high, takes_unknown=child == unknown) for (low, high), child in spans if low < high]
     # The last interval needs no test, unless it has to be told from the unknown values.
-    if len(tests) > 1 and any(test.takes_unknown for test in tests):
-        return tests[:-1], tests[-1].child
+    if any(test.takes_unknown for test in tests):
+        return tests[:-1] or [_never(tree)], tests[-1].child
     return tests, unknown
+
+
+def _never(tree: Tree) -> _Test:
+    """For a split that sends all rows one way. Two tests may share a leaf, as the last node is, but not a subtree."""
+    return _Test(tree.n_nodes - 1, -math.inf)

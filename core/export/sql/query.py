@@ -50,11 +50,6 @@ class Query:
             expressions = [f"{function}({', '.join(group)})" if len(group) > 1 else group[0] for group in groups]
         return expressions[0]
 
-    def pick(self, function: str, names: Sequence[str], results: Iterable[object]) -> str:
-        """The result that goes with the first of these columns that is the `greatest` or the `least`."""
-        cases = " ".join(f"WHEN {name} THEN {result}" for name, result in zip(names, results, strict=True))
-        return f"CASE {self.extreme(function, names)} {cases} END"
-
     def _select(self, columns: dict[str, str]) -> str:
         if len(columns) > _MOST_COLUMNS:
             raise _too_large(f"more than {_MOST_COLUMNS:,} columns")
@@ -65,6 +60,12 @@ class Query:
 def feature_column(feature: int) -> str:
     """The carried column that holds a feature as the engine codes it, with NULL for an unknown value."""
     return f"x{feature}"
+
+
+def pick(best: str, names: Sequence[str], results: Iterable[object]) -> str:
+    """The result that goes with the first of these columns to equal `best`."""
+    cases = " ".join(f"WHEN {name} THEN {result}" for name, result in zip(names, results, strict=True))
+    return f"CASE {best} {cases} END"
 
 
 def chain(operator: str, operands: Sequence[str]) -> str:

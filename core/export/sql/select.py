@@ -10,7 +10,7 @@ from core.export.bodies import exporter_of
 from core.export.sql.dialects import DIALECTS, DialectName
 from core.export.sql.forests import rule_ids
 from core.export.sql.inputs import ALIAS, read_inputs
-from core.export.sql.query import Query, chain, identifier, text
+from core.export.sql.query import Query, chain, identifier, pick, text
 from core.model.model import Link, Model
 from core.predict.links import LARGEST_EXPONENT
 from core.predict.rules import lone_tree
@@ -68,13 +68,15 @@ def _label(query: Query, model: Model, probabilities: list[str], threshold: floa
         test = f"{probabilities[target.positive]} >= {dialect.exact(threshold)}"
         return f"CASE WHEN {test} THEN {literals[target.positive]} ELSE {literals[1 - target.positive]} END"
     if costs is None:
-        return query.pick(dialect.greatest, probabilities, literals)
+        [likeliest] = query.numbered_step("best", [query.extreme(dialect.greatest, probabilities)], probabilities)
+        return pick(likeliest, probabilities, literals)
     query.reserve(costs.size)
     expected = [
         chain("+", [f"{name} * {dialect.exact(cost)}" for name, cost in zip(probabilities, row, strict=True)])
         for row in costs.tolist()
     ]
-    return query.pick(dialect.least, query.numbered_step("c", expected, probabilities), literals)
+    names = query.numbered_step("cost", expected, probabilities)
+    return pick(query.extreme(dialect.least, names), names, literals)
 
 
 def _literals(query: Query, classes: Sequence[Label]) -> list[str]:

@@ -46,7 +46,7 @@ class TreeSql:
             ]
             branches = [(test, case) for test, case in zip(tests, children, strict=True) if test != _NEVER]
             branches += [(blends, _Case(default))] if blends else []
-            _, main = max(reversed(branches), key=lambda branch: branch[1].nesting)
+            _, main = max(reversed(branches), key=lambda branch: (branch[1].nesting, branch[1].otherwise == default))
             others = [(test, case) for test, case in branches if case != main]
             main.clauses += [f"WHEN {test} THEN {case}" for test, case in reversed(others)]
             main.nesting = max([main.nesting, *(case.nesting + 1 for _, case in others)])

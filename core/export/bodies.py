@@ -5,12 +5,18 @@ from typing import Any, NamedTuple
 
 from core.arrays import Columns, Floats
 from core.data.schema import Schema
+from core.explain.term_shares import term_shares
 from core.explain.tree_shap import tree_shap
 from core.export.json.forests import forest_from_json, forest_to_json
+from core.export.json.terms import terms_from_json, terms_to_json
 from core.export.onnx.forests import forest_to_onnx
 from core.export.onnx.graph import Graph
+from core.export.onnx.terms import terms_to_onnx
 from core.export.sql.forests import forest_to_sql
 from core.export.sql.query import Query
+from core.export.sql.terms import terms_to_sql
+from core.export.term_dot import term_dot
+from core.export.term_rules import term_rules, term_rules_text
 from core.export.tree_dot import tree_dot
 from core.export.tree_rules import tree_rules, tree_rules_text
 from core.model.body import Body
@@ -40,6 +46,16 @@ EXPORTERS: dict[str, Exporter] = {
         onnx=forest_to_onnx,
         to_json=forest_to_json,
         from_json=forest_from_json,
+    ),
+    "terms": Exporter(
+        rules=term_rules,
+        rules_text=term_rules_text,
+        dot=term_dot,
+        shapley=term_shares,
+        sql=terms_to_sql,
+        onnx=terms_to_onnx,
+        to_json=terms_to_json,
+        from_json=terms_from_json,
     ),
 }
 

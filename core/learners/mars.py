@@ -19,15 +19,15 @@ from core.mars.forward import forward_pass
 from core.mars.inputs import find_inputs
 from core.mars.logistic import fit_logistic
 from core.model.model import Estimator, Link, as_shares
-from core.model.terms import Term, Terms
+from core.model.terms import MAX_DEGREE, MAX_TERMS, Term, Terms
 from core.scaling import unit_scale
 
 _MAX_RESPONSES = 32
 
 
 class MarsParams(Params):
-    max_degree: int = Field(1, ge=1, le=10, description="The most features in one term; 1 gives an additive model.")
-    max_terms: Annotated[int, Field(ge=1, le=1000)] | None = Field(
+    max_degree: int = Field(1, ge=1, le=MAX_DEGREE, description="The most features in one term; 1 gives an additive model.")
+    max_terms: Annotated[int, Field(ge=1, le=MAX_TERMS)] | None = Field(
         None,
         description="The most terms before pruning, with the constant; null for twice the columns, from 21 to 201.",
     )

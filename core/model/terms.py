@@ -18,6 +18,8 @@ EQUALS = 3  # 1 if x is the category whose index is value, else 0
 UNKNOWN = 4  # 1 if x is unknown, else 0
 OP_NAMES = ("above", "below", "linear", "equals", "is_unknown")
 
+MAX_TERMS, MAX_DEGREE = 1000, 10
+
 FACTOR = np.dtype([("feature", np.int32), ("op", np.int32), ("value", np.float64), ("fill", np.float64)])
 
 

@@ -255,7 +255,7 @@ def test_learns_from_more_classes_than_it_keeps_responses():
 
 def test_limits_on_terms_and_degree_hold():
     table = coded_table(*friedman(0, 500))
-    assert [mars(table, max_terms=limit).body.size().leaves for limit in (1, 2, 3)] == [1, 2, 3]
+    assert [mars(table, max_terms=n, penalty=0).body.size().leaves for n in (1, 2, 3, 4)] == [1, 2, 3, 4]
     assert [mars(table, max_degree=limit).body.size().depth for limit in (1, 2)] == [1, 2]
     assert mars(table, penalty=200).body.size().leaves < mars(table).body.size().leaves
 

@@ -10,7 +10,7 @@ import pyarrow.parquet
 
 from app.tables.limits import TableLimits
 from core.data.cells import Cells, plain
-from core.data.dates import TIMESTAMP
+from core.data.dates import TIMESTAMP, to_seconds, to_timestamps
 from core.data.names import column_names
 from core.data.options import ReadOptions
 from core.data.raw import Batch, RawTable
@@ -63,7 +63,7 @@ def _as_cells(column: pa.Array) -> Cells:
         # Through text, so that a float32 0.1 is the 0.1 that JSON sends, not 0.10000000149.
         return column.cast(pa.string()).cast(pa.float64())
     if types.is_timestamp(kind) or types.is_date(kind):
-        return column.cast(TIMESTAMP, safe=False)
+        return to_timestamps(to_seconds(column.cast(TIMESTAMP, safe=False)))
     if types.is_duration(kind):
         return pa.array(column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "h"), from_pandas=True)
     with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):

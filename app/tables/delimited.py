@@ -12,10 +12,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from app.tables.grid import HEAD_ROWS, body, find_header, header_warnings, is_filled
+from app.tables.grid import HEAD_ROWS, are_mostly_numbers, body, find_layout, is_filled
 from app.tables.limits import TableLimits
 from app.tables.text import open_text, read_head
-from core.data.cells import Cells
+from core.data.cells import Cells, quote
 from core.data.names import column_names
 from core.data.options import ReadOptions
 from core.data.raw import Batch, RawTable
@@ -35,18 +35,17 @@ def read_csv(file: IO[bytes], options: ReadOptions, limits: TableLimits) -> RawT
     separator = options.separator or (announced[1] if announced else _detect_separator(head))
     rows = _split(io.StringIO(head), separator, max(HEAD_ROWS, options.header_row or 0))
     limits.check_columns(max(map(len, rows), default=0))
-    header_row = find_header(rows, options.header_row)
-    if header_row and "\n" not in head:
+    layout = find_layout(rows, options.header_row)
+    if layout.header_row and "\n" not in head:
         raise InputError(
             "The table is a single line, with no rows below a header. If curl sent it, use --data-binary @FILE: "
             "-d strips line ends.",
             ("data",),
         )
-    header = (_split(text, separator, header_row)[-1] if header_row else [""] * max(map(len, rows), default=0)) or [""]
-    limits.check_columns(len(header))
-    read = options.model_copy(update={"separator": separator, "header_row": header_row})
-    batches = body(_batches(text, separator, len(header), header_row + 1))
-    return RawTable(column_names(header), batches, read, marks_text=False, warnings=header_warnings(header, header_row))
+    _split(text, separator, layout.first_row - 1)
+    read = options.model_copy(update={"separator": separator, "header_row": layout.header_row})
+    batches = body(_batches(text, separator, len(layout.header), layout.first_row))
+    return RawTable(column_names(layout.header), batches, read, marks_text=False, warnings=layout.warnings)
 
 
 def _split(lines: Iterable[str], separator: str, n_rows: int | None = None) -> list[list[str]]:
@@ -60,11 +59,10 @@ def _detect_separator(head: str) -> str:
         rows = _split(io.StringIO(head), separator, HEAD_ROWS)
         if not any(map(is_filled, (cell for row in rows for cell in row))):
             return 0
-        header_row = find_header(rows, None)
-        header, *below = rows[header_row - 1 :]
-        if len(header) < 2 or (header_row > 1 and header_warnings(header, header_row)):
+        header_row, _, header, _ = find_layout(rows, None)
+        if len(header) < 2 or (header_row > 1 and are_mostly_numbers(header)):
             return 0
-        return 1 + sum(len(row) == len(header) for row in below)
+        return sum(len(row) == len(header) for row in rows[header_row - 1 :])
 
     scores = {separator: agreement(separator) for separator in _SEPARATORS if separator in head}
     if any(scores.values()):
@@ -120,11 +118,13 @@ def _parse_ragged(block: str, separator: str, n_columns: int, first_row: int) ->
     *rows, added = _split(io.StringIO(f"{block}\n"), separator)
     for number, row in enumerate(rows, first_row):
         if any(map(is_filled, row[n_columns:])) or (len(row) < n_columns and any(map(is_filled, row))):
-            raise InputError(
-                f"Row {number} has {len(row)} cells, not {n_columns} as the header has. Put quotes around a cell that "
-                f"holds {separator!r}, or set read.separator or read.header_row if either was mistaken.",
-                ("data",),
+            fix = (
+                f"Put quotes around a cell that holds {separator!r}, or set read.separator or read.header_row"
+                if len(row) > n_columns
+                else f"It begins {quote(row[0])}. Fill it up with empty cells, or delete it if it is a note"
             )
+            cells = "1 cell" if len(row) == 1 else f"{len(row)} cells"
+            raise InputError(f"Row {number} has {cells}, and the header has {n_columns}. {fix}.", ("data",))
         row += [""] * (n_columns - len(row))
     if added:
         raise InputError(f"Row {first_row + len(rows)} opens a quote that is never closed.", ("data",))

@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
 
-from core.data.cells import Cell, as_text, from_cells, is_text, quote
+from core.data.cells import Cell, as_text, from_cells, is_text, quote, quote_some
+from core.data.missing import Markers
 from core.data.numbers import parse_number
 from core.data.raw import Batch
 from core.errors import InputError
@@ -16,36 +19,72 @@ HEAD_ROWS = 50  # in which the header is looked for
 _TOTAL = re.compile(
     r"(grand |sub)?totals?|sum|summe|gesamt(summe|ergebnis)?|insgesamt|[合总總小共] *[计計]", re.IGNORECASE
 )
+_UNIT = re.compile(r"-|[(\[（].{1,15}[)\]）]|\D\S{0,4}")
+
+
+class Layout(NamedTuple):
+    """Rows count from 1, as in a spreadsheet."""
+
+    header_row: int  # zero if there is none
+    first_row: int  # of the cells
+    header: Sequence[Cell]
+    warnings: tuple[str, ...] = ()
+
+
+def find_layout(rows: Sequence[Sequence[Cell]], header_row: int | None) -> Layout:
+    """`rows` are the first of the sheet."""
+    number = _find_header(rows) if header_row is None else header_row
+    if number > len(rows):
+        raise InputError(f"read.header_row is {number}, and the file has {len(rows)} rows.", ("read", "header_row"))
+    if not number:
+        return Layout(0, 1, [None] * max(map(len, rows), default=1))
+    header, *below = rows[number - 1 :]
+    if header_row is None and are_mostly_numbers(header):
+        warning = f"Row {number} was read as the header, but holds numbers. If there is none, set read.header_row to 0."
+        return Layout(number, number + 1, header, (warning,))
+    if header_row is None and _begin_with_units(below):
+        units = quote_some(list(filter(is_filled, below[0])))
+        warning = f"Row {number + 1} holds only units ({units}), and was left out. To keep it, set read.header_row."
+        return Layout(number, number + 2, header, (warning,))
+    return Layout(number, number + 1, header or [None])
+
+
+def are_mostly_numbers(cells: Sequence[Cell]) -> bool:
+    return 2 * sum(map(_is_number, cells)) > len(cells)
 
 
 def is_filled(cell: Cell) -> bool:
     return cell is not None and (not isinstance(cell, str) or bool(cell.strip()))
 
 
-def find_header(rows: Sequence[Sequence[Cell]], given: int | None) -> int:
-    """The number of the header's row, counting from 1: the first that is about as wide as the table."""
-    if given is not None:
-        if given > len(rows):
-            raise InputError(f"read.header_row is {given}, and the file has {len(rows)} rows.", ("read", "header_row"))
-        return given
+def _is_number(cell: Cell) -> bool:
+    return any(parse_number(cell, decimal) is not None for decimal in ".,")
+
+
+def _find_header(rows: Sequence[Sequence[Cell]]) -> int:
+    """The first row that is about as wide as the table."""
     widths = [sum(map(is_filled, row)) for row in rows]
     widest = max(widths, default=0)
-    if not widest:
-        raise InputError("The table is empty.", ("data",))
-    for index, (row, width) in enumerate(zip(rows, widths, strict=True)):
+    for number, (row, width, next_width) in enumerate(zip(rows, widths, [*widths[1:], 0], strict=True), 1):
         lacks_only_index = 0 < width == widest - 1 == len(row) - 1 and not is_filled(row[0])
-        if width == widest or lacks_only_index:
-            return index + 1
-        is_remark = not any(widths[index + 1 : index + 2]) or as_text(row[0] if row else "").startswith("# ")
-        if 2 * width > widest and not is_remark:
-            return index + 1
-    raise AssertionError("The widest row is a header.")
+        may_be_header = 2 * width > widest and next_width and not as_text(row[0]).startswith("# ")
+        if width == widest > 0 or lacks_only_index or may_be_header:
+            return number
+    raise InputError("The table is empty.", ("data",))
 
 
-def header_warnings(header: Sequence[Cell], number: int) -> tuple[str, ...]:
-    if 2 * sum(parse_number(cell, ".") is not None for cell in header) > len(header):
-        return (f"Row {number} was read as the header, but holds numbers. If there is none, set read.header_row to 0.",)
-    return ()
+def _begin_with_units(rows: Sequence[Sequence[Cell]]) -> bool:
+    """Whether the first row has nothing but short words, each above a column of numbers."""
+    if len(rows) < 4 or any(map(_is_number, rows[0])):
+        return False
+    units, *below = rows
+    filled = [(as_text(unit).strip(), cells) for unit, *cells in zip_longest(units, *below) if is_filled(unit)]
+    is_missing = Markers().in_numbers
+    if len(filled) < 2 or any(unit != "-" and is_missing(unit) for unit, _ in filled):
+        return False
+    if len(filled) == len(units) and all(unit == "-" for unit, _ in filled):
+        return False
+    return all(_UNIT.fullmatch(unit) and are_mostly_numbers(list(filter(is_filled, cells))) for unit, cells in filled)
 
 
 def body(batches: Iterable[Batch]) -> Iterator[Batch]:

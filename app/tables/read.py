@@ -1,6 +1,7 @@
 """Read a table from a file of any kind, telling the kind by its content."""
 
 import csv
+import errno
 import gzip
 import io
 import re
@@ -51,7 +52,10 @@ _TEXT_FORMATS: dict[FileFormat, str] = {
     "json": r'\s*(\{\s*["}]|\[\s*([\[{]|\]\s*$))',
     "arff": r"(?i)(\s*%[^\n]*\n)*+\s*@relation\s",
 }
-_DAMAGE = (pa.ArrowException, CalamineError, arff.ArffException, zipfile.BadZipFile, zlib.error, csv.Error, EOFError)
+_DAMAGE = (
+    *(ValueError, RuntimeError, EOFError, OSError),
+    *(pa.ArrowException, CalamineError, arff.ArffException, zipfile.BadZipFile, zlib.error, csv.Error),
+)
 _BLOCK = 1 << 20
 _BYTES_IN_MEMORY = 16 << 20
 
@@ -120,9 +124,9 @@ def _refusing_damage(file_format: str, encoding: str | None = None) -> Iterator[
         raise InputError(
             f"The file is not {encoding} text ({error}). Set read.encoding.", ("read", "encoding")
         ) from None
-    except (*_DAMAGE, OSError) as error:
-        if isinstance(error, MemoryError) or getattr(error, "errno", None):
-            raise
+    except _DAMAGE as error:
+        if isinstance(error, InputError | MemoryError) or getattr(error, "errno", None) not in (None, errno.EINVAL):
+            raise  # Either it says enough already, or the fault is this machine's.
         reason = str(error)[:200].rstrip(".")
         message = f"The file cannot be read as {file_format}: {reason}. Save it again, or set read.format."
         raise InputError(message, ("data",)) from None

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,12 @@ from core.arrays import Ints, Longs
 from core.data.cells import Cell, Cells, as_text, distinct, is_single_value, quote, quote_some, to_cells
 from core.data.missing import Markers
 from core.data.notation import Conventions, cell_error
+from core.data.numbers import FULL_WIDTH
 from core.data.schema import Label
 
 CODE = r"^\s*0\d+\s*$"  # digits with a leading zero, as in a postcode, are no number
 
+_INVISIBLE = "\0\u200b\ufeff "
 _BOOLEANS = {"true": True, "false": False, "wahr": True, "falsch": False}
 ANSWERS = _BOOLEANS | dict.fromkeys(["yes", "y", "t", "1", "ja", "是"], True)
 ANSWERS |= dict.fromkeys(["no", "n", "f", "0", "nein", "否"], False)
@@ -33,8 +36,14 @@ class Categories(NamedTuple):
 
 def fold(text: str, case_sensitive: bool = False) -> str:
     """What all spellings of one category have in common."""
-    text = unicodedata.normalize("NFC", text.strip())
+    text = _tidy(text)
+    text = text if text.isascii() else text.translate(FULL_WIDTH)
     return text if case_sensitive else text.lower()
+
+
+def bare(text: str) -> str:
+    """Without a closing full stop, which some files put after each row's last cell."""
+    return text.rstrip(".。") or text
 
 
 def as_answer(cell: Cell) -> bool | None:
@@ -55,12 +64,19 @@ def categorize(name: str, cells: Cells, rows: Longs, conventions: Conventions, m
             groups.setdefault(key, []).append(index)
     labels, merged, recoded = [], [], [-1] * len(values)
     for code, members in enumerate(groups.values()):
-        labels.append(spelled[max(members, key=counts.__getitem__)])
+        labels.append(spelled[members[0]] if len(members) == 1 else _commonest(members, spelled, counts))
         if len(members) > 1 and isinstance(labels[-1], str):
             merged.append(f"{quote_some([values[index] for index in members])} as {quote(labels[-1])}")
         for index in members:
             recoded[index] = code
     return Categories(labels, np.array(recoded, np.int32)[codes], _warnings(name, labels, merged))
+
+
+def _commonest(members: list[int], spelled: list[Cell], counts: list[int]) -> Cell:
+    totals: Counter[Cell] = Counter()
+    for index in members:
+        totals[spelled[index]] += counts[index]
+    return totals.most_common(1)[0][0]
 
 
 def check_single_values(name: str, values: list[Cell], codes: Ints, rows: Longs) -> None:
@@ -82,14 +98,17 @@ def _labels(values: list[Cell], markers: Markers, marks_text: bool) -> list[Cell
             are_whole = all(abs(value) < 2**53 and value % 1 == 0 for value in typed)
             typed = list(map(int if are_whole else float, typed))
         return list(map(dict(zip(filled, typed, strict=True)).get, range(len(values))))
-    return [
-        None if markers.in_text(value) else value if marks_text and not isinstance(value, str) else _tidy(value)
-        for value in values
-    ]
+    return [None if markers.in_text(value) else _among_text(value, marks_text) for value in values]
+
+
+def _among_text(value: Cell, marks_text: bool) -> Cell:
+    if isinstance(value, str) or not marks_text:
+        return _tidy(value) or None
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _tidy(value: Cell) -> str:
-    return fold(as_text(value), case_sensitive=True)
+    return unicodedata.normalize("NFC", as_text(value).strip().strip(_INVISIBLE))
 
 
 def _read_bare_values(texts: list[str]) -> list[Cell]:
@@ -113,7 +132,15 @@ def _warnings(name: str, labels: list[Label], merged: list[str]) -> tuple[str, .
             f"Column {quote(name)}: merged spellings that differ only in letter case or outer spaces: "
             f"{'; '.join(merged[:5])}{more}. read.case_sensitive keeps letter case apart."
         )
-    if len({type(label) for label in labels}) > 1:
-        examples = list({type(label): label for label in labels}.values())
-        warnings.append(f"Column {quote(name)} mixes types, as in {quote_some(examples)}. They were kept apart.")
+    texts = [label for label in labels if isinstance(label, str)]
+    known = set(texts)
+    if twins := [text for text in texts if bare(text) != text and bare(text) in known]:
+        warnings.append(
+            f"Column {quote(name)} has categories that differ from another only in a closing full stop, and were "
+            f"kept apart: {quote_some(twins)}."
+        )
+    if len(examples := {type(label): label for label in labels}) > 1:
+        warnings.append(
+            f"Column {quote(name)} mixes types, as in {quote_some(list(examples.values()))}. They were kept apart."
+        )
     return tuple(warnings)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from core.arrays import Ints
+from core.arrays import Bytes, Ints
 
 Cell = Any  # None, a bool, a number, text, or a list or dict that JSON left in a column
 Cells = Any  # an Arrow array of text, numbers, booleans, timestamps or MIXED, perhaps as a dictionary
@@ -53,6 +53,13 @@ def distinct(cells: Cells) -> tuple[list[Cell], Ints]:
     return values, encoded.indices.cast(pa.int32()).fill_null(len(values) - 1).to_numpy().astype(np.int32, copy=False)
 
 
+def text_bytes(text: Cells) -> tuple[Ints, Bytes]:
+    """Where each cell starts, with one more for the end of the last, and the bytes that those positions index."""
+    _, offsets, characters = text.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset) if len(text) else np.zeros(1, np.int32)
+    return starts - starts[0], np.frombuffer(characters or b"", np.uint8)[starts[0] : starts[-1]]
+
+
 def is_text(cells: Cells) -> bool:
     return bool(cells.type == pa.string())
 
@@ -67,14 +74,16 @@ def is_single_value(cell: Cell) -> bool:
 
 def as_text(cell: Cell) -> str:
     """A cell as a CSV file would hold it."""
-    if isinstance(cell, bool):
-        return str(cell).lower()
+    if isinstance(cell, str):
+        return cell
+    if cell is None or isinstance(cell, bool | list | dict):
+        return json.dumps(cell, ensure_ascii=False)
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else cell)
 
 
 def quote(cell: Cell) -> str:
     """A cell for a message, cut short if it is long."""
-    text = repr(cell) if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
+    text = repr(cell) if isinstance(cell, str) else as_text(cell)
     return text if len(text) <= 60 else f"{text[:57]}..."
 
 

@@ -4,14 +4,17 @@ import re
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+import numpy as np
 import pyarrow as pa
 
+from core.arrays import Floats
 from core.data.cells import Cell, Cells, as_text
-from core.data.numbers import PLAIN_CHARACTERS
+from core.data.numbers import plain_text
 
 TIMESTAMP = pa.timestamp("us")
 
 _EPOCH = datetime(1970, 1, 1)
+_FIRST, _LAST = (datetime.min - _EPOCH).total_seconds(), (datetime(9999, 12, 31, 23, 59, 59) - _EPOCH).total_seconds()
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _MONTH_NAMES = (
     "january januar jänner,february februar,march märz mrz,april,may mai,june juni,july juli,august,"
@@ -35,8 +38,8 @@ _LAYOUTS = [
     for layout in (
         r"(?P<y>\d{4})(?P<mark>[-/.])(?P<m>\d\d?)(?P=mark)(?P<d>\d\d?)",
         rf"(?P<first>\d\d?)(?P<mark>[-/])(?P<middle>\d\d?)(?P=mark){_YEAR}",
-        r"(?P<first>\d\d?)(?P<mark>\.) ?(?P<middle>\d\d?)\. ?(?P<y>\d{4})",
-        r"(?P<first>\d\d)(?P<mark>\.)(?P<middle>\d\d)\.(?P<y>\d\d)",  # Not 1.2.10, which is a version.
+        r"(?P<first>\d\d?)\. ?(?P<middle>\d\d?)\. ?(?P<y>\d{4})",
+        r"(?P<first>\d\d)\.(?P<middle>\d\d)\.(?P<y>\d\d)",  # Not 1.2.10, which is a version.
         r"(?P<y>\d{4}) ?年 ?(?P<m>\d\d?) ?月(?: ?(?P<d>\d\d?) ?[日号])?",
         rf"{_DAY}[-/ ]?{_NAME}[-/, ]*{_YEAR}",
         rf"{_NAME}[- ]{_DAY}[-, ]+{_YEAR}",
@@ -50,11 +53,11 @@ def parse_date(cell: Cell, order: str) -> float | None:
     """None if the cell is no date in that order of day, month and year."""
     if not isinstance(cell, str):
         return None
-    text = (cell if cell.isascii() else cell.translate(PLAIN_CHARACTERS)).strip().lower()
+    text = plain_text(cell).lower()
     for layout in _LAYOUTS:
         if match := layout.fullmatch(text):
             with suppress(ValueError, OverflowError):
-                return (_moment(match.groupdict(), order) - _EPOCH).total_seconds()
+                return min((_moment(match.groupdict(), order) - _EPOCH).total_seconds(), _LAST)
     return None
 
 
@@ -68,12 +71,21 @@ def parse_date_or_number(cell: Cell, order: str) -> float | None:
     return parse_date(cell, order)
 
 
-def cast_dates(text: Cells) -> tuple[Cells, None, bool]:
-    """Arrow's reading of ISO 8601, which needs no order."""
-    try:
-        return text.cast(TIMESTAMP), None, False
-    except pa.ArrowInvalid:
-        return text.cast(pa.timestamp("us", "UTC")).cast(TIMESTAMP), None, False
+def to_seconds(moments: Cells) -> Floats:
+    """A database's endless dates become the first and the last that can be written."""
+    seconds: Floats = moments.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+    return seconds.clip(_FIRST, _LAST, out=seconds)
+
+
+def to_timestamps(seconds: Floats) -> Cells:
+    whole = np.floor(np.nan_to_num(seconds))
+    microseconds = whole.astype(np.int64) * 10**6 + np.rint(np.nan_to_num(seconds - whole) * 1e6).astype(np.int64)
+    return pa.array(microseconds, TIMESTAMP, mask=np.isnan(seconds))
+
+
+def customary_order(cell: Cell) -> str | None:
+    """Where dates are written with dots, the day comes first."""
+    return "dmy" if re.match(r"\s*\d+\.", cell) else None
 
 
 def format_date(seconds: float) -> str:
@@ -106,5 +118,4 @@ def _calendar(parts: dict[str, str], order: str) -> tuple[str, str, str]:
     first, middle, last = parts["first"], parts["middle"], parts["y"]
     if order == "ymd" and len(last) == 2:
         return first, middle, last
-    # Nobody who writes dates with dots puts the month first.
-    return (last, first, middle) if order == "mdy" and parts["mark"] != "." else (last, middle, first)
+    return (last, first, middle) if order == "mdy" else (last, middle, first)

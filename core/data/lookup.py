@@ -5,7 +5,7 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
-from core.data.categories import CODE, as_answer, fold
+from core.data.categories import CODE, as_answer, bare, fold
 from core.data.cells import Cell, as_text
 from core.data.dates import parse_date
 from core.data.missing import Markers
@@ -20,6 +20,7 @@ class Lookup:
         self._markers = markers
         self._case_sensitive = case_sensitive
         self._exact = {(type(label), label): float(code) for code, label in enumerate(labels)}
+        self._exact |= {(float, label): code for (kind, label), code in self._exact.items() if kind is int}
         self._labels = labels
 
     def code(self, cell: Cell) -> float | None:
@@ -48,7 +49,9 @@ class Lookup:
 
     def _meanings(self, cell: Cell, is_label: bool = False) -> Iterator[tuple[str, Hashable]]:
         text = as_text(cell)
-        yield "text", fold(text, self._case_sensitive and isinstance(cell, str))
+        spelling = fold(text, self._case_sensitive and isinstance(cell, str))
+        yield "text", spelling
+        yield "bare", bare(spelling)
         if is_label or not _is_code(cell):
             number = parse_number(text, ".")
             number = parse_number(text, ",") if number is None else number

@@ -18,6 +18,7 @@ _IDENTIFIER = re.compile(
         | (编号|編號|序号|序號|学号|工号|单号|账号|卡号|证号|号码|手机号) $""",
     re.VERBOSE,
 )
+_DATE = re.compile(r"(?i:(?<![a-z])(?<!to.)date(?![a-z])|datum|日期|时间$|[ _](on|at)$)|[a-z](?<!To)Date")
 
 
 def column_names(header: Sequence[Cell]) -> list[str]:
@@ -40,6 +41,10 @@ def is_unnamed(name: str) -> bool:
 
 def says_identifier(name: str) -> bool:
     return bool(_IDENTIFIER.search(name))
+
+
+def says_date(name: str) -> bool:
+    return bool(_DATE.search(name))
 
 
 class Header:

@@ -5,17 +5,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from core.arrays import Floats, Longs
+from core.data.casts import Cast, cast_dates, cast_numbers
 from core.data.cells import Cell, Cells, distinct, from_cells, is_numeric, is_text, plain, quote
-from core.data.dates import cast_dates, parse_date, parse_date_or_number
+from core.data.dates import customary_order, parse_date, parse_date_or_number, to_seconds
 from core.data.missing import Markers
-from core.data.numbers import cast_numbers, parse_number
+from core.data.numbers import parse_number
 from core.data.options import ReadOptions
 from core.data.raw import Batch
 from core.data.schema import Formats
@@ -26,12 +27,13 @@ _ROWS_OF_EVIDENCE = 1000
 
 @dataclass(frozen=True)
 class Notation:
-    type: str
+    type: Literal["number", "date"]
     option: str  # the field of ReadOptions and Formats that names the way
     ways: tuple[str, str]
     parse: Callable[[Cell, str], float | None]
-    cast: Callable[[Cells], tuple[Cells, str | None, bool]]  # a shortcut for whole columns in the plainest form
+    cast: Callable[[Cells], Cast]  # a shortcut for whole columns
     doubt: str
+    custom: Callable[[Cell], str | None] = lambda cell: None  # the way that goes with the look of a doubtful cell
 
     def shown_way(self, cells: Iterable[Cell]) -> str | None:
         """The way of the first cell that can be read in only one."""
@@ -57,6 +59,7 @@ DATE = Notation(
     parse_date,
     cast_dates,
     "could have the day or the month first. Set read.date_order to 'dmy' or 'mdy'",
+    customary_order,
 )
 NOTATIONS = {"number": NUMBER, "date": replace(DATE, parse=parse_date_or_number)}  # for a column whose type is known
 
@@ -102,17 +105,17 @@ class Conventions:
         if notation is NUMBER and is_numeric(cells):
             values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
         elif notation is not NUMBER and pa.types.is_timestamp(cells.type):
-            values = cells.cast(pa.int64()).to_numpy(zero_copy_only=False) / 1e6
+            values = to_seconds(cells)
         else:
             return None
         return Reading(values, np.empty(0, np.int64), assumed)
 
-    def _cast_text(self, text: Cells, notation: Notation) -> tuple[Cells, str | None, bool] | None:
+    def _cast_text(self, text: Cells, notation: Notation) -> Cast | None:
         # A cast that fails is slow, so each is tried on a few cells first.
         for tidy in (self.markers.blank_numbers,) if self.markers.given else (plain, self.markers.blank_numbers):
             with suppress(pa.ArrowInvalid):
                 if len(text) > 10_000:
-                    notation.cast(tidy(pa.concat_arrays([text[:1000]])))
+                    notation.cast(tidy(text[:1000]))
                 return notation.cast(tidy(text))
         return None
 
@@ -121,7 +124,7 @@ class Conventions:
         values = [None if self.markers.in_numbers(value) else value for value in values]
         way, doubt = given or notation.shown_way(values), None
         if way is None and (doubtful := _first_doubtful(values, notation)) is not None:
-            way = self._table_way(notation)
+            way = notation.custom(values[doubtful]) or self._table_way(notation)
             doubt = None if way else int(np.argmax(codes == doubtful))
         parsed = [math.nan if value is None else notation.parse(value, way or notation.ways[0]) for value in values]
         is_stray = np.array([value is None for value in parsed])
@@ -129,19 +132,25 @@ class Conventions:
 
     def _table_way(self, notation: Notation) -> str | None:
         if notation.option not in self._table_ways:
-            shown = Counter(self._shown_way(cells[:_ROWS_OF_EVIDENCE], notation) for cells in self._head)
-            first, second = (shown[way] for way in notation.ways)
-            way = notation.ways[second > first] if first != second else getattr(self.trained, notation.option)
-            # Semicolons separate cells where the comma is taken. Anywhere else, 1.234 and 1,234 are read as in English.
-            is_english = notation is NUMBER and self.read.separator != ";"
-            self._table_ways[notation.option] = way or ("." if is_english else None)
+            self._table_ways[notation.option] = self._vote(notation)
         return self._table_ways[notation.option]
+
+    def _vote(self, notation: Notation) -> str | None:
+        shown = Counter(self._shown_way(cells[:_ROWS_OF_EVIDENCE], notation) for cells in self._head)
+        first, second = (shown[way] for way in notation.ways)
+        if first != second:
+            return notation.ways[second > first]
+        trained: str | None = None if first else getattr(self.trained, notation.option)
+        if trained or notation is not NUMBER:
+            return trained
+        # Semicolons separate cells where the comma is taken. Anywhere else, 1.234 and 1,234 are read as in English.
+        return "." if self.read.separator != ";" else "," if second else None
 
     def _shown_way(self, cells: Cells, notation: Notation) -> str | None:
         if not is_text(cells):
             return None
-        if cast := self._cast_text(pa.concat_arrays([cells]), notation):
-            return cast[1] if cast[2] else None
+        if cast := self._cast_text(cells, notation):
+            return cast.way if cast.is_proven else None
         values = [value for value in pc.unique(cells).to_pylist() if not self.markers.in_numbers(value)]
         way = notation.shown_way(values)
         return way if way and all(notation.parse(value, way) is not None for value in values) else None

@@ -3,21 +3,17 @@
 import math
 import re
 
-import pyarrow as pa
-import pyarrow.compute as pc
+from core.data.cells import Cell
 
-from core.data.cells import Cell, Cells
-
-# Full-width forms, typographic minus signs and apostrophes, and the spaces that group digits.
-PLAIN_CHARACTERS = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
-    "−–’\u00a0\u202f\u2009\u3000", "--'    "
-)
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # to the ASCII characters that they stand for
+_PLAIN_CHARACTERS = FULL_WIDTH | {
+    ord(odd): ord(plain) for odd, plain in zip("−–’\xa0\u202f\u2009\u3000", "--'    ", strict=True)
+}
 
 _CURRENCY = r"(?:(?:US|HK|NT|[ACR])?\$|[€£¥￥₹₩₽元]|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR)"
 _SCALES = {"%": "e-2", "‰": "e-3", "万": "e4", "亿": "e8"}
 _TIME_OF_DAY = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AP])M)?", re.IGNORECASE | re.ASCII)
 _INFINITY = re.compile(r"[+-]?(?:inf|infinity|∞)", re.IGNORECASE)
-_FRACTION_OR_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 
 
 def _grammar(decimal: str, group: str) -> re.Pattern[str]:
@@ -40,38 +36,31 @@ def parse_number(cell: Cell, decimal: str) -> float | None:
         if not isinstance(cell, int | float):
             return None
         return math.inf if isinstance(cell, int) and cell.bit_length() > 1023 else float(cell)
-    text = (cell if cell.isascii() else cell.translate(PLAIN_CHARACTERS)).strip()
-    match = _GRAMMARS[decimal].fullmatch(text)
+    if parts := split_number(cell, decimal):
+        return float("".join(parts))
+    text = plain_text(cell)
+    return math.inf if _INFINITY.fullmatch(text) else _parse_hours(text)
+
+
+def split_number(text: str, decimal: str) -> tuple[str, str, str] | None:
+    """The sign, the digits and the exponent. As an exponent, 3.4% is the very number 0.034, which 3.4 / 100 is not."""
+    match = _GRAMMARS[decimal].fullmatch(plain_text(text))
     if not match:
-        return math.inf if _INFINITY.fullmatch(text) else parse_hours(text)
+        return None
     bracket, sign, whole, grouped, _, fraction, exponent, scale, trailing_minus = match.groups()
     digits = re.sub(r"\D", "", grouped) if grouped else whole
-    # Scaling by an exponent makes 3.4% the very number 0.034, which 3.4 / 100 is not always.
-    value = float(f"{digits}.{fraction or 0}{exponent or _SCALES.get(scale, '')}")
-    return -value if bracket or trailing_minus or sign == "-" else value
+    is_negative = bracket or trailing_minus or sign == "-"
+    return "-" if is_negative else "", f"{digits}.{fraction or 0}", exponent or _SCALES.get(scale, "")
 
 
-def parse_hours(text: str) -> float | None:
+def plain_text(text: str) -> str:
+    return (text if text.isascii() else text.translate(_PLAIN_CHARACTERS)).strip()
+
+
+def _parse_hours(text: str) -> float | None:
     match = _TIME_OF_DAY.fullmatch(text)
     if not match:
         return None
     hour, minute, second, half = match.groups()
     hours = int(hour) % 12 + 12 * (half.upper() == "P") if half else int(hour)
     return hours + int(minute) / 60 + float(second or 0) / 3600
-
-
-def cast_numbers(text: Cells) -> tuple[Cells, str | None, bool]:
-    """Arrow's reading of bare numbers, the decimal mark that it assumed, and whether any cell proves that mark."""
-    characters = text.buffers()[2].to_pybytes()
-    mark = "," if b"," in characters else "." if b"." in characters else None
-    if mark == ",":
-        if b"." in characters:
-            raise pa.ArrowInvalid("both marks")
-        text = pc.replace_substring(text, ",", ".")
-    numbers = text.cast(pa.float64())
-    return numbers, mark, mark is not None and (_proves_point(text[:64]) or _proves_point(text))
-
-
-def _proves_point(text: Cells) -> bool:
-    with_point = text.filter(pc.match_substring(text, "."))
-    return not pc.all(pc.match_substring_regex(with_point, _FRACTION_OR_THOUSANDS), min_count=0).as_py()

@@ -16,7 +16,7 @@ from core.data.roles import NamedColumns, named_columns
 from core.data.schema import Feature, Formats, Schema, Target, Task
 from core.data.table import Sample, Table
 from core.data.target import are_classes, check_weights, class_target
-from core.data.typed import TypedTable
+from core.data.typed import TypedTable, threads_for
 from core.errors import InputError
 from core.spec import ColumnType, TrainingSpec
 from core.threads import map_threads
@@ -50,7 +50,7 @@ def prepare(
     features = map_threads(
         lambda index: coder.feature(positions[index], columns[index]),
         range(len(positions)),
-        threads if len(values) > 10_000 else 1,
+        threads_for(len(values), threads),
     )
     read = typed.facts.read
     formats = Formats(**read.model_dump(include=set(Formats.model_fields)))
@@ -126,7 +126,7 @@ class _Coder:
 
     def feature(self, position: int, out: Floats) -> Feature:
         name, column_type = self._typed.names[position], self._type(position)
-        if column_type == "number" or column_type == "date":
+        if column_type in ("number", "date"):
             out[:] = self._numbers(position, column_type)[self._kept]
             feature = Feature(name=name, type=column_type)
         else:

@@ -110,3 +110,8 @@ class TypedTable:
         """Give back the mapped pages, which would otherwise count as a second copy of the table in this process."""
         if self._mapping is not None:
             self._mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def threads_for(n_rows: int, threads: int) -> int:
+    """Short columns are mostly Python's work, which threads only take turns at."""
+    return threads if n_rows >= 10_000 else 1

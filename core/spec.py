@@ -16,6 +16,7 @@ class Ceilings(NamedTuple):
     classes: int = 1_000
     trees: int = 10_000
     candidates: int = 10_000
+    memory: int | None = None  # bytes, on each machine
 
 
 DEFAULT_CEILINGS = Ceilings()

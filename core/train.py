@@ -74,7 +74,7 @@ def _fit(runner: Runner, params: Params) -> Fit:
     wants_bags = job.spec.validation == "auto" and not job.spec.search and not is_small(job.sample)
     run = replace(runner.run("training"), out_of_bag=wants_bags)
     if runner.cluster is None or join is None:
-        return job.learner.fit(job.sample, params, run)
+        return job.fit(job.sample, params, run)
     n_trees = params.model_dump()["n_estimators"]
     ranges = blocks(n_trees, -(-n_trees // runner.cluster.workers))
     fits = runner.map("training", [partial(_fit_trees, params, trees) for trees in ranges])
@@ -84,7 +84,7 @@ def _fit(runner: Runner, params: Params) -> Fit:
 
 
 def _fit_trees(params: Params, trees: range, job: Job, run: Run) -> Fit:
-    return job.learner.fit(job.sample, params, replace(run, trees=trees))
+    return job.fit(job.sample, params, replace(run, trees=trees))
 
 
 def _validate(runner: Runner, params: Params, fit: Fit, searched: Searched | None) -> Validated:

@@ -17,7 +17,7 @@ _BLOCK_CELLS = 2**22  # Outputs are dense and answers sparse, so only a block of
 
 def fitted_outcomes(fit: Fit, sample: Sample, threads: int) -> Outcomes:
     """On the sample that the fit was made from."""
-    target, tree = sample.table.schema.target, lone_tree(fit.estimator)
+    target, tree = sample.table.schema.target, plain_tree(fit.estimator)
     if tree is not None and fit.leaves is not None:
         return outcomes_of(sample, Answers.of_nodes(tree, target), fit.leaves)
     if tree is None and fit.outputs is not None:
@@ -27,18 +27,17 @@ def fitted_outcomes(fit: Fit, sample: Sample, threads: int) -> Outcomes:
 
 def predicted_outcomes(estimator: Estimator, sample: Sample, threads: int) -> Outcomes:
     target, columns = sample.table.schema.target, sample.table.columns
-    if (tree := lone_tree(estimator)) is not None:
+    if (tree := plain_tree(estimator)) is not None:
         return outcomes_of(sample, Answers.of_nodes(tree, target), find_leaves(tree, columns, sample.rows))
     return outcomes_of(sample, predict_answers(Predictor.of(estimator, threads), target, columns, sample.rows, threads))
 
 
-def lone_tree(estimator: Estimator) -> Tree | None:
+def plain_tree(estimator: Estimator) -> Tree | None:
     """The tree, if the leaf that a row reaches in it is the estimator's whole answer."""
     body = estimator.body
-    is_plain = estimator.link == "identity" and estimator.costs is None
-    if is_plain and isinstance(body, Forest) and len(body.trees) == 1 and body.combiner == "mean" and not body.blends:
-        return body.trees[0]
-    return None
+    if estimator.link != "identity" or estimator.costs is not None or not isinstance(body, Forest):
+        return None
+    return body.trees[0] if len(body.trees) == 1 and body.combiner == "mean" and not body.blends else None
 
 
 def predict_answers(

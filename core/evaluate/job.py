@@ -1,7 +1,7 @@
 """A training job as every machine can rebuild it, and the running of its independent pieces."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from threading import Lock
@@ -12,7 +12,8 @@ from core.data.table import Sample
 from core.data.typed import TypedTable
 from core.evaluate.candidates import Candidate, learner_of, list_candidates, seed_of, settle_task
 from core.evaluate.method import Method, choose_method
-from core.learners.learner import Learner, Run
+from core.learners.learner import Fit, Learner, Run
+from core.learners.params import Params
 from core.spec import Ceilings, TrainingSpec
 from core.threads import map_threads
 
@@ -30,6 +31,7 @@ class Job:
     candidates: list[Candidate]  # resolved; one if there is no search
     prepared: Prepared
     method: Method
+    memory: int | None
 
     @classmethod
     def of(cls, typed: TypedTable, spec: TrainingSpec, ceilings: Ceilings, threads: int) -> Self:
@@ -37,13 +39,15 @@ class Job:
         prepared = prepare(typed, spec, settle_task(spec, candidates), ceilings.classes, threads)
         schema = prepared.sample.table.schema
         candidates = [candidate.resolved(schema) for candidate in candidates]
-        return cls(
-            spec, learner_of(spec), candidates, prepared, choose_method(spec.validation, prepared, seed_of(spec))
-        )
+        method = choose_method(spec.validation, prepared, seed_of(spec))
+        return cls(spec, learner_of(spec), candidates, prepared, method, ceilings.memory)
 
     @property
     def sample(self) -> Sample:
         return self.prepared.sample
+
+    def fit(self, sample: Sample, params: Params, run: Run) -> Fit:
+        return self.learner.fit(sample, params, replace(run, memory=self.memory))
 
 
 # A piece is small and can be pickled, and so can its result, which does not depend on where it runs.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from core.data.table import Sample
 from core.errors import InputError, did_you_mean
 from core.evaluate.candidates import Candidate
-from core.evaluate.cuts import Family, families
+from core.evaluate.cuts import Cut, Family, families
 from core.evaluate.job import Job, Runner
 from core.evaluate.staged import stages
 from core.learners.learner import Run
@@ -104,13 +104,12 @@ def _try_family(family: Family, fold: int, scoring: str, keeps: bool, job: Job, 
     sides, metric = job.method.folds[fold], METRICS[scoring].of
     cuttable = any(cut.limits or cut.ccp_alpha for cut in family.cuts)
     try:
-        fit = job.learner.fit(sides.train, family.params, replace(run, cuttable=cuttable))
+        fit = job.fit(sides.train, family.params, replace(run, cuttable=cuttable))
     except InputError as error:
         return [Trial(failure=str(error))] * len(family.cuts)
-    trials = {
-        stage.cut: Trial(metric(stage.test), metric(stage.train), stage.leaves, stage.test if keeps else None)
-        for stage in stages(fit, sides, list(dict.fromkeys(family.cuts)), run.threads)
-    }
+    trials: dict[Cut, Trial] = {}
+    for cuts, leaves, train, test in stages(fit, sides, list(dict.fromkeys(family.cuts)), run.threads):
+        trials |= dict.fromkeys(cuts, Trial(metric(test), metric(train), leaves, test if keeps else None))
     return [trials[cut] for cut in family.cuts]
 
 

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import Floats, Ints, Outputs
 from core.data.folds import Fold
-from core.evaluate.answering import answers_of, fitted_outcomes, lone_tree, outcomes_of, predicted_outcomes
+from core.evaluate.answering import answers_of, fitted_outcomes, plain_tree, outcomes_of, predicted_outcomes
 from core.evaluate.cuts import Cut, Cutter, cut_forest, trees_kept
 from core.jit import kernel
 from core.learners.learner import Fit
@@ -23,19 +24,19 @@ _MOST_RUNNING_CELLS = 2**26
 
 
 class Stage(NamedTuple):
-    cut: Cut
+    cuts: list[Cut]  # that give the same model
     leaves: int
     train: Outcomes
     test: Outcomes
 
 
 def stages(fit: Fit, fold: Fold, cuts: Sequence[Cut], threads: int) -> Iterator[Stage]:
-    """One for each of the distinct `cuts`, in any order, with the very outcomes that a fit of its own would have."""
+    """Each of the distinct `cuts`, in any order, with the very outcomes that a fit of its own would have."""
     estimator, forest = fit.estimator, fit.estimator.body
     if not isinstance(forest, Forest) or list(cuts) == [Cut()]:
         train, test = fitted_outcomes(fit, fold.train, threads), predicted_outcomes(estimator, fold.test, threads)
-        return iter([Stage(Cut(), forest.size().leaves, train, test)])
-    if lone_tree(estimator) is not None:
+        return iter([Stage([Cut()], forest.size().leaves, train, test)])
+    if plain_tree(estimator) is not None:
         return _stages_of_tree(fit, forest, fold, cuts, threads)
     cells = len(_shapes(cuts)) * fold.train.table.n_rows * forest.n_outputs
     if forest.combiner == "median" or forest.blends or cells > _MOST_RUNNING_CELLS:
@@ -47,9 +48,11 @@ def _stages_of_tree(fit: Fit, forest: Forest, fold: Fold, cuts: Sequence[Cut], t
     """The answers are the nodes', so a cut only moves each row from its leaf to an ancestor."""
     sides = fitted_outcomes(fit, fold.train, threads), predicted_outcomes(fit.estimator, fold.test, threads)
     cutter = Cutter(forest.trees[0], forest.stat_names)
-    for cut in cuts:
-        stand_ins, n_leaves = cutter.stand_ins(cut)
-        yield Stage(cut, n_leaves, *(side.redirected(stand_ins) for side in sides))
+    cut_trees = ((cut, *cutter.stand_ins(cut)) for cut in cuts)
+    # Neighbouring values of a fine grid mostly cut alike.
+    for _, alike in groupby(cut_trees, key=lambda cut_tree: cut_tree[1].tobytes()):
+        first, stand_ins, n_leaves = next(alike)
+        yield Stage([first, *(cut for cut, _, _ in alike)], n_leaves, *(side.redirected(stand_ins) for side in sides))
 
 
 def _stages_of_ensemble(estimator: Estimator, forest: Forest, fold: Fold, cuts: Sequence[Cut]) -> Iterator[Stage]:
@@ -72,7 +75,7 @@ def _stages_of_ensemble(estimator: Estimator, forest: Forest, fold: Fold, cuts: 
         for cut in due[count]:
             divisor = 1 if forest.combiner == "sum" else forest.weights[:count].cumsum()[-1]
             outputs = LINKS[estimator.link](totals[_shape(cut)] / divisor)
-            yield Stage(cut, n_leaves[_shape(cut)], *_parted(outputs, estimator, fold))
+            yield Stage([cut], n_leaves[_shape(cut)], *_parted(outputs, estimator, fold))
 
 
 def _stages_one_by_one(
@@ -80,7 +83,7 @@ def _stages_one_by_one(
 ) -> Iterator[Stage]:
     for cut in cuts:
         shorter = replace(estimator, body=cut_forest(forest, cut))
-        yield Stage(cut, shorter.body.size().leaves, *(predicted_outcomes(shorter, side, threads) for side in fold))
+        yield Stage([cut], shorter.body.size().leaves, *(predicted_outcomes(shorter, side, threads) for side in fold))
 
 
 def _shape(cut: Cut) -> Cut:

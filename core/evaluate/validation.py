@@ -59,7 +59,7 @@ def _hold_out(params: Params, fold: int, job: Job, run: Run) -> Outcomes | str:
     """The outcomes of a fold's own rows, or why its fit failed."""
     train, test = job.method.folds[fold]
     try:
-        fit = job.learner.fit(train, params, run)
+        fit = job.fit(train, params, run)
     except InputError as error:
         return str(error)
     return predicted_outcomes(fit.estimator, test, run.threads).trimmed()

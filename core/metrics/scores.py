@@ -61,7 +61,24 @@ def _sometimes(description: str) -> Any:
     return Field(None, description=description, exclude_if=lambda value: value is None)
 
 
-class _Scores(Frozen):
+class _ClassMeasures(Frozen):
+    accuracy: float = Field(description="The share of rows whose class is predicted.")
+    balanced_accuracy: float = Field(description="The mean of the classes' recalls.")
+    f1_macro: float = Field(description="The mean of the classes' F1 scores.")
+    roc_auc: float | None = Field(description="The area under the ROC curve; for many classes, the mean of each's.")
+    average_precision: float | None = Field(description="Of the positive class; for many classes, the mean of each's.")
+    log_loss: float = Field(description="The mean negative logarithm of the probability given to the true class.")
+
+
+class _ValueMeasures(Frozen):
+    r2: float | None = Field(description="The share of the target's variance explained; null if it has none.")
+    rmse: float = Field(description="The root of the mean squared error.")
+    mae: float = Field(description="The mean absolute error.")
+
+
+class _Context(Frozen):
+    """A base of its own, so that in JSON it comes after the measures."""
+
     method: str | None = _sometimes("In validation, how rows were kept from the model that scored them.")
     rows: int = Field(description="The number of rows scored.")
     baseline: Measures = Field(description="The same metrics for always guessing these rows' majority class or mean.")
@@ -69,15 +86,9 @@ class _Scores(Frozen):
     warnings: list[str] | None = _sometimes("From /evaluate, what to know about the table that was scored.")
 
 
-class ClassificationScores(_Scores):
+class ClassificationScores(_Context, _ClassMeasures):
     """Rows count by their weight. A score that is undefined on these rows is null."""
 
-    accuracy: float = Field(description="The share of rows whose class is predicted.")
-    balanced_accuracy: float = Field(description="The mean of the classes' recalls.")
-    f1_macro: float = Field(description="The mean of the classes' F1 scores.")
-    roc_auc: float | None = Field(description="The area under the ROC curve; for many classes, the mean of each's.")
-    average_precision: float | None = Field(description="Of the positive class; for many classes, the mean of each's.")
-    log_loss: float = Field(description="The mean negative logarithm of the probability given to the true class.")
     confusion_matrix: SkipValidation[list[list[int | float]]] = Field(
         description="A row for each true class and a column for each predicted one, in the order of `per_class`."
     )
@@ -88,12 +99,8 @@ class ClassificationScores(_Scores):
     calibration: list[CalibrationBin] | None = _sometimes("For two classes on new rows, predicted against observed.")
 
 
-class RegressionScores(_Scores):
+class RegressionScores(_Context, _ValueMeasures):
     """Rows count by their weight."""
-
-    r2: float | None = Field(description="The share of the target's variance explained; null if it has none.")
-    rmse: float = Field(description="The root of the mean squared error.")
-    mae: float = Field(description="The mean absolute error.")
 
 
 Scores = ClassificationScores | RegressionScores

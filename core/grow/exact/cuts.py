@@ -8,7 +8,7 @@ from core.arrays import Integer, Words
 from core.grow.criteria import NO_SPLIT, TIE
 from core.grow.exact.costs import BACKWARD, FORWARD, running_costs
 from core.grow.exact.state import Sweep, Targets
-from core.grow.exact.words import differ, label_of, row_of
+from core.grow.exact.words import count_positives, differ, has_long_runs, label_of, row_of, run_length
 from core.grow.limits import GINI, SQUARED_ERROR
 from core.intrinsics import float_bits, signed
 from core.jit import inlined, subroutine
@@ -38,7 +38,14 @@ def _by_moments(
     # Every step stores, and only a change of value keeps what was stored: nothing branches.
     n_cuts, size, total, centre = np.uint64(0), 0.0, 0.0, work.centre
     following = words[1:]
-    if targets.is_unweighted and targets.n_classes:
+    if targets.is_unweighted and targets.n_classes and has_long_runs(words):
+        start, end = 0, run_length(words)
+        while end <= min(most, len(words) - 1):
+            total += count_positives(words[start:end])
+            sizes[n_cuts], totals[n_cuts] = end, total
+            n_cuts += np.uint64(1)
+            start, end = end, end + run_length(words[end:])
+    elif targets.is_unweighted and targets.n_classes:
         positives = 0
         for position in range(most):
             positives += signed(label_of(words[position]))
@@ -57,15 +64,15 @@ def _by_moments(
             sizes[n_cuts], weights[n_cuts], totals[n_cuts] = position + 1, size, total
             n_cuts += np.uint64(differ(words[position], following[position]))
 
-    first, end = np.uint64(0), n_cuts
-    while first < end and sizes[first] < fewest:
+    first = np.uint64(0)
+    while first < n_cuts and sizes[first] < fewest:
         first += np.uint64(1)
-    if first == end:
+    if first == n_cuts:
         return NO_SPLIT, 0
     # A cut's index rides in the last bits of its gain, so that one integer maximum, which vectorises, finds both.
-    mask = 0xFFF if end <= 0xFFF else 0x3FFFF if end <= 0x3FFFF else 0x3FFFFFF
+    mask = 0xFFF if n_cuts <= 0xFFF else 0x3FFFF if n_cuts <= 0x3FFFF else 0x3FFFFFF
     node_weight, node_total, best = work.weight, work.total, 0
-    for cut in range(first, end):
+    for cut in range(first, n_cuts):
         bits = float_bits(_spread(weights[cut], totals[cut], node_weight, node_total))
         best = max(best, (bits | mask) - signed(cut))
     cut = mask - (best & mask)

@@ -9,7 +9,7 @@ from core.grow.criteria import NO_SPLIT, TIE, cost_of
 from core.grow.exact.costs import FORWARD, running_costs
 from core.grow.exact.search import feature_key, group_levels, random_threshold
 from core.grow.exact.state import Growth, Pool, Scratch, Sweep, Targets
-from core.grow.exact.words import count_known, differ, label_of, partition, row_of
+from core.grow.exact.words import count_known, count_positives, differ, label_of, partition, row_of
 from core.grow.limits import ABSOLUTE_ERROR, POISSON, is_worth_splitting
 from core.grow.thresholds import threshold_between
 from core.hashing import below, mix
@@ -49,9 +49,7 @@ def _append(pool: Pool, number: float, index: Integer) -> None:
 def _describe_classes(targets: Targets, sweep: Sweep, pool: Pool, work: Any, words: Words) -> bool:
     totals = sweep.by_class[0]
     if targets.is_unweighted and targets.n_classes == 2:
-        positives = 0
-        for position in range(len(words)):
-            positives += signed(label_of(words[position]))
+        positives = count_positives(words)
         totals[0], totals[1] = len(words) - positives, positives
     else:
         for word in words:

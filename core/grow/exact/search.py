@@ -4,13 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from core.arrays import Floats, Integer, Words
+from core.arrays import Floats, Integer, Longs, Words
 from core.grow.categories import best_grouping
 from core.grow.criteria import NO_SPLIT, TIE
 from core.grow.exact.costs import FORWARD, running_costs
 from core.grow.exact.cuts import best_cut, by_costs
 from core.grow.exact.state import Growth, Scratch, Targets
-from core.grow.exact.words import copy, count_known, differ, label_of, row_of
+from core.grow.exact.words import (
+    copy,
+    count_known,
+    count_positives,
+    differ,
+    has_long_runs,
+    label_of,
+    row_of,
+    run_length,
+)
 from core.grow.limits import ABSOLUTE_ERROR, Limits
 from core.hashing import below, mix, uniform
 from core.heap import argsort
@@ -84,14 +93,9 @@ def _cut_numbers(growth: Growth, scratch: Scratch, work: Any, feature: Integer, 
 def group_levels(limits: Limits, targets: Targets, scratch: Scratch, work: Any, words: Words, key: np.uint64) -> float:
     """Give the gain. Level i is words[level_ends[i]:level_ends[i + 1]], and goes to `levels.sides[i]`."""
     levels, ends = scratch.levels, scratch.level_ends
-    n_levels, following = np.uint64(1), words[1:]
-    ends[0] = 0
-    for position in range(len(following)):
-        ends[n_levels] = position + 1
-        n_levels += np.uint64(differ(words[position], following[position]))
-    ends[n_levels] = len(words)
+    n_levels = _find_runs(words, ends)
     if targets.criterion == ABSOLUTE_ERROR:
-        return _group_by_median(limits, targets, scratch, work, words, signed(n_levels), key)
+        return _group_by_median(limits, targets, scratch, work, words, n_levels, key)
 
     # Number the classes that are present from 1, so that a small node never pays for all of them.
     slots, width = scratch.sweep.by_class[0], 2
@@ -101,12 +105,28 @@ def group_levels(limits: Limits, targets: Targets, scratch: Scratch, work: Any, 
             if slots[label_of(word)] == 0:
                 width += 1
                 slots[label_of(word)] = width
-    for level in range(signed(n_levels)):
+    for level in range(n_levels):
         run, totals = words[ends[level] : ends[level + 1]], levels.totals[level * width : (level + 1) * width]
         levels.counts[level] = len(run)
         _sum_level(targets, run, work.centre, slots, totals)
     slots[:] = 0.0
-    return best_grouping(limits, levels, signed(n_levels), width, key)
+    return best_grouping(limits, levels, n_levels, width, key)
+
+
+@inlined
+def _find_runs(words: Words, ends: Longs) -> int:
+    n_runs, ends[0] = 0, 0
+    if has_long_runs(words):
+        while ends[n_runs] < len(words):
+            ends[n_runs + 1] = ends[n_runs] + run_length(words[ends[n_runs] :])
+            n_runs += 1
+        return n_runs
+    following = words[1:]
+    for position in range(len(following)):
+        ends[np.uint64(n_runs + 1)] = position + 1
+        n_runs += differ(words[position], following[position])
+    ends[n_runs + 1] = len(words)
+    return n_runs + 1
 
 
 @inlined
@@ -117,9 +137,7 @@ def _sum_level(targets: Targets, run: Words, centre: float, slots: Floats, total
             added = 1.0 if targets.is_unweighted else targets.weights[row_of(word)]
             totals[signed(slots[label_of(word)]) - 1] += added
     elif targets.n_classes and targets.is_unweighted:
-        positives = 0
-        for position in range(len(run)):
-            positives += signed(label_of(run[position]))
+        positives = count_positives(run)
         totals[0], totals[1] = len(run) - positives, positives
     else:
         first, second = 0.0, 0.0

@@ -15,6 +15,7 @@ _LABEL_SHIFT, _RANK_SHIFT = np.uint64(_ROW_BITS), np.uint64(_ROW_BITS + _LABEL_B
 _ROW, _LABEL = np.uint64((1 << _ROW_BITS) - 1), np.uint64((1 << _LABEL_BITS) - 1)
 _BELOW_RANK = np.uint64((1 << (_ROW_BITS + _LABEL_BITS)) - 1)
 _UNKNOWN_RANK = _ROW
+_LONG_RUN = 48
 _NOT_SAMPLED = np.uint16(1 << _LABEL_BITS)
 
 
@@ -66,17 +67,41 @@ def differ(word: np.uint64, other: np.uint64) -> bool:
 
 
 @inlined
+def count_below(words: Words, rank: np.uint64) -> int:
+    """How many words have a lower rank. The search moves by selects, since its branches cannot be predicted."""
+    start, length = 0, len(words)
+    while length > 1:
+        half = length >> 1
+        start += half if words[np.uint64(start + half - 1)] >> _RANK_SHIFT < rank else 0
+        length -= half
+    return start + signed(words[np.uint64(start)] >> _RANK_SHIFT < rank)
+
+
+@inlined
 def count_known(words: Words) -> int:
-    low, high = 0, len(words)
-    if words[high - 1] >> _RANK_SHIFT != _UNKNOWN_RANK:
-        return high
-    while low < high:
-        middle = (low + high) >> 1
-        if words[middle] >> _RANK_SHIFT == _UNKNOWN_RANK:
-            high = middle
-        else:
-            low = middle + 1
-    return low
+    return count_below(words, _UNKNOWN_RANK) if words[len(words) - 1] >> _RANK_SHIFT == _UNKNOWN_RANK else len(words)
+
+
+@inlined
+def run_length(words: Words) -> int:
+    """How many words of an ascending list share the first one's value."""
+    return count_below(words, (words[0] >> _RANK_SHIFT) + np.uint64(1))
+
+
+@inlined
+def has_long_runs(words: Words) -> bool:
+    """Whether the list ascends through so few values that finding each run's end beats stepping to it."""
+    spread = (words[len(words) - 1] >> _RANK_SHIFT) - (words[0] >> _RANK_SHIFT)
+    return bool(spread < np.uint64(len(words) // _LONG_RUN))
+
+
+@inlined
+def count_positives(words: Words) -> int:
+    """Of two classes, the second's rows."""
+    positives = np.uint64(0)
+    for position in range(len(words)):
+        positives += words[position] & (np.uint64(1) << _LABEL_SHIFT)
+    return signed(positives >> _LABEL_SHIFT)
 
 
 @inlined

@@ -4,10 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import Field
 
-from core.arrays import Floats
 from core.data.folds import shuffled_folds, shuffled_holdout
 from core.data.schema import Schema
 from core.data.table import Sample
@@ -19,7 +17,7 @@ from core.model.draft import collapse
 from core.model.forest import Forest
 from core.model.model import Estimator, as_shares
 from core.model.tree import Tree
-from core.prune.entropy import cheap_merges, impurity_rises, variance_rises
+from core.prune.entropy import cheap_merges, feature_gains, impurity_rises, variance_rises
 from core.prune.error_based import prune_by_estimated_errors
 from core.prune.reduced_error import no_better_than_leaves
 from core.prune.subtrees import held_out_losses
@@ -81,7 +79,7 @@ class Pruner:
             tree = collapse(tree, weakest_link_alphas(tree) <= alpha)
         importances = as_shares(feature_gains(tree, sample.table.n_features))
         estimator = Estimator(Forest.single(tree, sample.table.n_outputs, stat_names), importances)
-        details = {"pruning": {**sizes(grown, tree), "ccp_alpha": alpha}} if self.params.prunes else {}
+        details = {"pruning": {**_sizes(grown, tree), "ccp_alpha": alpha}} if self.params.prunes else {}
         return Fit(estimator, details=details)
 
     def _cross_validate(self, tree: Tree, sample: Sample) -> float:
@@ -93,12 +91,7 @@ class Pruner:
         return alpha_within_one_standard_error(tree, sample, (score(*fold) for fold in folds))
 
 
-def feature_gains(tree: Tree, n_features: int) -> Floats:
-    gains = np.where(tree.is_split, tree.weight * np.maximum(impurity_rises(tree, tree.stats[:, 0]), 0.0), 0.0)
-    return np.bincount(tree.feature, gains, n_features)[:n_features].astype(np.float64)
-
-
-def sizes(grown: Tree, pruned: Tree) -> dict[str, Any]:
+def _sizes(grown: Tree, pruned: Tree) -> dict[str, Any]:
     trees = {"before": grown, "after": pruned}
     return {when: {"leaves": tree.n_leaves, "depth": tree.depth} for when, tree in trees.items()}
 

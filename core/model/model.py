@@ -7,12 +7,14 @@ from core.arrays import Floats
 from core.data.schema import Schema
 from core.model.body import Body
 from core.model.forest import Forest
+from core.model.ruleset import RuleSet
 from core.model.terms import Terms
 
-BODIES: dict[str, type[Body]] = {body.kind: body for body in (Forest, Terms)}
+BODIES: dict[str, type[Body]] = {body.kind: body for body in (Forest, RuleSet, Terms)}
 
 # From raw scores to outputs. "logistic" turns one score into the probabilities [1 - p, p] of two classes.
-Link = Literal["identity", "logistic", "softmax", "exp"]
+# "share" divides scores, which are votes, by their sum.
+Link = Literal["identity", "logistic", "softmax", "exp", "share"]
 
 
 @dataclass(frozen=True, eq=False)

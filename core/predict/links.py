@@ -32,4 +32,5 @@ LINKS: dict[Link, Callable[[Outputs], Outputs]] = {
     "logistic": _logistic,
     "softmax": _softmax,
     "exp": _exp,
+    "share": lambda votes: votes / votes.sum(axis=1, keepdims=True),
 }

@@ -20,6 +20,7 @@ Scorer = Callable[[Columns, Rows], Outputs]
 
 SCORERS: dict[str, Callable[[Any], Scorer]] = {
     "forest": lambda forest: partial(walk_forest, forest),
+    "rule_set": lambda rules: partial(walk_forest, rules),
     "terms": lambda terms: partial(score_terms, terms),
 }
 

@@ -20,6 +20,12 @@ def impurity_rises(tree: Tree, impurities: Floats) -> Floats:
     return impurities - _children_means(tree, impurities[1:])
 
 
+def feature_gains(tree: Tree, n_features: int) -> Floats:
+    """The weighted drop in impurity that each feature brings to the tree as it stands, pruned or not."""
+    gains = np.where(tree.is_split, tree.weight * np.maximum(impurity_rises(tree, tree.stats[:, 0]), 0.0), 0.0)
+    return np.bincount(tree.feature, gains, n_features)[:n_features].astype(np.float64)
+
+
 def variance_rises(tree: Tree, sample: Sample) -> Floats:
     """The variance of each split's children's means. They come from the rows, since a tree may hold medians."""
     target, weights = sample.table.target[sample.rows], sample.weights[sample.rows]

@@ -87,6 +87,14 @@ def total_magnitude(values: Floats) -> float:
 
 
 @inlined
+def total_square(values: Floats) -> float:
+    total = 0.0
+    for position in range(len(values)):
+        total = _add_in_lanes(total, values[position] * values[position])
+    return total
+
+
+@inlined
 def _exp(value: float) -> float:
     """Good to 1e-11. The C library's exp is a call, which keeps a loop from vectorising."""
     value = min(max(value, -_LARGEST_EXPONENT), _LARGEST_EXPONENT)

@@ -14,7 +14,7 @@ from core.boost.gradients import PINBALL
 from core.boost.layout import Edges, Layout
 from core.boost.losses import Problem, leaf_quantiles
 from core.boost.plan import ADD_VALUES, DIFFERENTIATE
-from core.boost.state import FIXED_POINT, HESSIAN, Settings, new_state
+from core.boost.state import FIXED_POINT, HESSIAN, SQUARES, Settings, new_state
 from core.boost.steps import work
 from core.model.draft import empty_draft, finish
 from core.model.tree import Tree
@@ -81,7 +81,7 @@ class Grower:
         rows, objective = self._state.rows, self._problem.objective
         sums = rows.leaf_sums[:, :n_nodes].sum(axis=0)
         sums[:, HESSIAN:] = np.maximum(sums[:, HESSIAN:], 1)
-        gradients, hessians, weights = (sums * (rows.totals / FIXED_POINT)).T
+        gradients, hessians, weights = (sums * (rows.totals[:SQUARES] / FIXED_POINT)).T
         if objective.loss == PINBALL:
             return weights.copy(), leaf_quantiles(objective, rows.leaves, n_nodes)
         max_step = self._settings.max_step

@@ -34,6 +34,7 @@ def _fill_group(packed: Bytes, first: int, count: int, rows: Rows, words: Longs,
     for position in range(len(rows)):
         ahead = np.int64(rows[np.uint64(min(position + _LOOKAHEAD, len(rows) - 1))])
         prefetch(packed, ahead * packed.shape[1] + first)
+        prefetch(packed, ahead * packed.shape[1] + first + count - 1)  # A row may end in the next cache line.
         prefetch(words, ahead)
         row = rows[position]
         word = words[row]

@@ -14,7 +14,7 @@ from core.jit import inlined
 
 _HEADROOM = 15 / 16  # Rounding at random can raise a total: this leaves 30 standard deviations at the least.
 _FEWEST_UNITS = 1 / 8  # With less of the hessian's range than this, a light row is lost in the rounding.
-_MOST_ROWS_IN_ONE_WORD = 2**22
+_MOST_COUNT_BITS = 22  # in a word that the gradient shares
 
 
 class Packing(NamedTuple):
@@ -37,7 +37,7 @@ def choose_packing(n_rows: int, has_unit_hessians: bool, light_share: float) -> 
         return Packing(1, count_mask, 0, count_mask, count_bits, 0.0, _range(63 - count_bits))
     n_words, hessian_bits = 1, (64 - count_bits) // 2 - 1
     gradient_shift = count_bits + hessian_bits
-    if light_share * _range(hessian_bits) < _FEWEST_UNITS or n_rows > _MOST_ROWS_IN_ONE_WORD:
+    if light_share * _range(hessian_bits) < _FEWEST_UNITS or count_bits > _MOST_COUNT_BITS:
         n_words, hessian_bits, gradient_shift = 2, 63 - count_bits, 0
     ranges = _range(hessian_bits), _range(63 - gradient_shift)
     return Packing(n_words, count_mask, count_bits, (1 << hessian_bits) - 1, gradient_shift, *ranges)

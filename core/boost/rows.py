@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.arrays import Bytes, Rows
-from core.boost.gradients import BLOCK, Objective, differentiate, total_magnitude
+from core.boost.gradients import BLOCK, Objective, differentiate, total_magnitude, total_square
 from core.boost.layout import NARROW, Layout
 from core.boost.quantise import Packing, quantise
-from core.boost.state import FIXED_POINT, GRADIENT, HESSIAN, NONE, RIGHT, WEIGHT, Nodes, RowState
+from core.boost.state import FIXED_POINT, GRADIENT, HESSIAN, NONE, RIGHT, SQUARES, WEIGHT, Nodes, RowState
 from core.jit import inlined, subroutine
 
 
@@ -28,6 +28,7 @@ def find_gradients(objective: Objective, rows: RowState, output: int, shard: int
         rows.block_totals[block, GRADIENT] = total_magnitude(gradients)
         rows.block_totals[block, HESSIAN] = total_magnitude(hessians)
         rows.block_totals[block, WEIGHT] = total_magnitude(objective.weights[start:end])
+        rows.block_totals[block, SQUARES] = total_square(gradients)
 
 
 @subroutine

@@ -2,9 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from core.arrays import Bytes, Floats, Longs
 from core.boost.quantise import Packing
-from core.boost.state import ABSENT, GRADIENT, HESSIAN, LEFT, NONE, RIGHT, Settings
+from core.boost.state import ABSENT, GRADIENT, HESSIAN, LEFT, NONE, RIGHT, SQUARES, Settings
 from core.data.bins import UNKNOWN
 from core.heap import argsort
 from core.intrinsics import bits_float, float_bits, signed
@@ -15,6 +17,10 @@ _CUT_MASK = (1 << 28) - 1
 
 _NOISE_MULTIPLE = 25.0  # A gain must be five standard deviations clear of what rounding alone could give.
 _FLOAT_NOISE = 1e-13
+# The best parting of k categories that mean nothing gains about 2 / pi * k times the gradients' dispersion. Splits
+# compete with a little more than that taken off, or a column of many categories would always win.
+_LUCK = 0.8
+_LEAST_MERIT = 0.01  # of the gain: a split that luck could explain still serves where there is no other
 _CATEGORY_SUPPORT = 10  # Categories with fewer rows in a node stay together.
 _CATEGORY_SMOOTHING = 10.0  # in rows of the node's mean hessian
 
@@ -31,21 +37,25 @@ class Scoring(NamedTuple):
     upper: float
     min_samples_leaf: int
     min_gain: float
+    luck: float  # the gain that one more category brings to a split by chance alone
 
 
 @inlined
-def scoring_of(settings: Settings, totals: Any, node: Any) -> Scoring:
+def scoring_of(settings: Settings, totals: Floats, node: Any) -> Scoring:
     packing = settings.packing
     noise = totals[HESSIAN] / packing.hessian_range if packing.hessian_range else 0.0
     units = totals[GRADIENT] / packing.gradient_range, noise if packing.hessian_range else 1.0
     # One more unit in each denominator keeps rows whose hessians all rounded down from promising a vast gain.
     l2, fewest = settings.l2 + noise, settings.min_samples_leaf
-    return Scoring(packing, units[0], units[1], noise, l2, node.lower, node.upper, fewest, settings.min_gain)
+    luck = _LUCK * totals[SQUARES] / totals[HESSIAN]
+    return Scoring(packing, units[0], units[1], noise, l2, node.lower, node.upper, fewest, settings.min_gain, luck)
 
 
 @subroutine
-def search_number(scoring: Scoring, counted: Longs, gradients: Longs, feature: int, direction: int, best: Any) -> bool:
-    """Replace `best` if this feature does better, and say so. `counted` and `gradients` are the first and last word."""
+def search_cuts(
+    scoring: Scoring, counted: Longs, gradients: Longs, feature: int, direction: int, luck: float, best: Any
+) -> bool:
+    """Replace `best` if a cut of these bins has more merit, and say so. They come as their first and last word."""
     mask, last = scoring.packing.count_mask, len(counted) - 1
     value, parent = _fit(scoring, counted[last], gradients[last])
     has_unknown = counted[UNKNOWN] & mask > 0
@@ -55,7 +65,8 @@ def search_number(scoring: Scoring, counted: Longs, gradients: Longs, feature: i
         if key & ~_CUT_MASK > found:
             found, unknown_side = key, side
     gain = bits_float(found & ~_CUT_MASK)
-    if gain < best.merit or (gain == best.merit and feature > best.feature):
+    merit = max(gain - luck, gain * _LEAST_MERIT)
+    if merit < best.merit or (merit == best.merit and feature > best.feature):
         return False
     if gain < scoring.min_gain or gain <= _noise(scoring, counted[last], value) + _FLOAT_NOISE * parent:
         return False
@@ -63,31 +74,47 @@ def search_number(scoring: Scoring, counted: Longs, gradients: Longs, feature: i
     left, left_gradient = counted[cut] - unknown_side * counted[0], gradients[cut] - unknown_side * gradients[0]
     left_value = _fit(scoring, left, left_gradient)[0]
     right_value = _fit(scoring, counted[last] - left, gradients[last] - left_gradient)[0]
-    next_bin = cut + 1
-    while next_bin <= last and counted[next_bin] == counted[cut]:
-        next_bin += 1
+    next_bin = _first_reaching(counted, mask, (counted[cut] & mask) + 1)
     best.feature, best.cut, best.next_bin = feature, cut, next_bin if next_bin <= last else NONE
     best.unknown_side, best.left_count = unknown_side if has_unknown else ABSENT, left & mask
-    best.gain, best.merit, best.middle = gain, gain, (left_value + right_value) / 2
+    best.gain, best.merit, best.middle = gain, merit, (left_value + right_value) / 2
     return True
 
 
 @inlined
 def _best_cut(scoring: Scoring, counted: Longs, gradients: Longs, side: int, direction: int, parent: float) -> int:
     """The greatest gain with unknown values on the given side, and in its low bits the first cut that has it."""
-    mask, fewest = scoring.packing.count_mask, scoring.min_samples_leaf
-    total, total_gradient = counted[len(counted) - 1], gradients[len(counted) - 1]
+    total, total_gradient = counted[-1], gradients[-1]
     unknown, unknown_gradient = side * counted[UNKNOWN], side * gradients[UNKNOWN]
+    mask, fewest = scoring.packing.count_mask, scoring.min_samples_leaf
+    first = _first_reaching(counted, mask, (unknown & mask) + fewest)
+    end = _first_reaching(counted, mask, (unknown & mask) + (total & mask) - fewest + 1)
+    is_free = direction == 0 and scoring.lower == -np.inf and scoring.upper == np.inf
     best = 0
-    for cut in range(len(counted)):
+    for cut in range(np.uint64(first), np.uint64(end)):
         left, left_gradient = counted[cut] - unknown, gradients[cut] - unknown_gradient
-        left_value, left_score = _fit(scoring, left, left_gradient)
-        right_value, right_score = _fit(scoring, total - left, total_gradient - left_gradient)
-        is_large = (left & mask >= fewest) & ((total - left) & mask >= fewest)
-        is_allowed = is_large & (cut > UNKNOWN) & (direction * (right_value - left_value) >= 0)
-        key = float_bits(left_score + right_score - parent) & ~_CUT_MASK | _CUT_MASK - cut
-        best = max(best, key if is_allowed else 0)
+        if is_free:  # The same sum of scores as below, with one division for two.
+            g_left, h_left = _unpack(scoring, left, left_gradient)
+            g_right, h_right = _unpack(scoring, total - left, total_gradient - left_gradient)
+            h_left, h_right = h_left + scoring.l2, h_right + scoring.l2
+            score = (g_left * g_left * h_right + g_right * g_right * h_left) / (h_left * h_right)
+        else:
+            left_value, left_score = _fit(scoring, left, left_gradient)
+            right_value, right_score = _fit(scoring, total - left, total_gradient - left_gradient)
+            score = left_score + right_score if direction * (right_value - left_value) >= 0 else -np.inf
+        best = max(best, (float_bits(score - parent) & ~_CUT_MASK) | (_CUT_MASK - signed(cut)))
     return best
+
+
+@inlined
+def _first_reaching(counted: Longs, mask: int, count: int) -> int:
+    """The first bin after UNKNOWN whose cumulative count is at least the given one, or the number of bins."""
+    below, length = 0, len(counted)
+    while length > 1:
+        half = length >> 1
+        below += half * (counted[np.uint64(below + half)] & mask < count)
+        length -= half
+    return below + 1
 
 
 @inlined

@@ -12,7 +12,7 @@ from core.boost.quantise import Packing
 NONE = -1
 SPARE_SLOT = 0  # holds a histogram only while it is searched
 LEFT, RIGHT, ABSENT = range(3)  # the side of a category, or of unknown values
-GRADIENT, HESSIAN, WEIGHT = range(3)
+GRADIENT, HESSIAN, WEIGHT, SQUARES = range(4)
 FIXED_POINT = 2.0**61  # A leaf's sums are shares of the tree's totals, in these units.
 
 _LEAST_POOL_BYTES = 64 << 20
@@ -48,7 +48,7 @@ SPLIT = _record("feature cut next_bin unknown_side left_count", "gain merit midd
 
 # The step at hand parts the rows of `parent`, fills the histogram of `filled`, and subtracts it to get `sibling`'s.
 # If the parent's histogram was not kept, the other child is `deferred`, and filled in its turn.
-PLAN = _record("output parent filled sibling deferred n_nodes n_waiting n_free", "dispersion", "key")
+PLAN = _record("output parent filled sibling deferred n_nodes n_waiting n_free", words="key")
 
 
 class RowState(NamedTuple):
@@ -57,8 +57,8 @@ class RowState(NamedTuple):
     gradients: Floats
     hessians: Floats
     words: Longs  # (n_words, n_rows)
-    block_totals: Floats  # (n_blocks, 3) of the magnitudes of GRADIENT, HESSIAN and WEIGHT
-    totals: Floats  # (3,) never zero
+    block_totals: Floats  # (n_blocks, 4) of the magnitudes of GRADIENT, HESSIAN and WEIGHT, and gradients' SQUARES
+    totals: Floats  # (4,) never zero
     capacity: int  # the most rows in a shard
     order: Rows  # (n_shards * 2 * capacity,) A node's rows lie together, in its shard's first or second half by turns.
     spans: Longs  # (n_shards, n_nodes, 2) where they start and end
@@ -114,8 +114,8 @@ def new_state(layout: Layout, settings: Settings, threads: int) -> State:
         gradients=np.empty(n_rows),
         hessians=np.empty(n_rows),
         words=np.empty((n_words, n_rows), np.int64),
-        block_totals=np.empty((n_blocks, 3)),
-        totals=np.empty(3),
+        block_totals=np.empty((n_blocks, 4)),
+        totals=np.empty(4),
         capacity=capacity,
         order=np.empty(n_shards * 2 * capacity, np.uint32),
         spans=np.empty((n_shards, n_nodes, 2), np.int64),

@@ -6,7 +6,7 @@ from core.boost.histograms import collect, fill
 from core.boost.layout import Layout
 from core.boost.plan import ADD_VALUES, DIFFERENTIATE, FILL, FINISHED, GATHER, PARTITION, SEARCH, SUM_LEAVES, next_step
 from core.boost.rows import add_values, find_gradients, gather_root, partition, span_of, sum_leaves
-from core.boost.splits import mark_sides, rank_categories, scoring_of, search_number
+from core.boost.splits import mark_sides, rank_categories, scoring_of, search_cuts
 from core.boost.state import NONE, Settings, State
 from core.intrinsics import signed
 from core.jit import inlined, kernel
@@ -84,9 +84,10 @@ def _search(layout: Layout, settings: Settings, state: State, task: int) -> None
                 start, end = feature.start, feature.start + feature.n_bins
                 counted, gradients = histograms.pool[node.slot, 0, start:end], histograms.pool[node.slot, -1, start:end]
                 if not feature.is_category:
-                    search_number(scoring, counted, gradients, member, feature.direction, best)
+                    search_cuts(scoring, counted, gradients, member, feature.direction, 0.0, best)
                     continue
                 ranks, sides = search.ranks[task], search.sides[task, which]
                 length = rank_categories(scoring, counted, gradients, search.rank_keys[task], ranks)
-                if search_number(scoring, ranks[0, :length], ranks[1, :length], member, feature.direction, best):
+                luck = scoring.luck * max(length - 3, 0)  # Two categories leave nothing to choose.
+                if search_cuts(scoring, ranks[0, :length], ranks[1, :length], member, feature.direction, luck, best):
                     mark_sides(settings.packing.count_mask, counted, ranks[2, :length], best, sides)

@@ -126,6 +126,7 @@ def fit_gradient_boosting(sample: Sample, params: GradientBoostingParams, run: R
     quantile = params.quantile if params.loss == "quantile" else None
     problem = pose(sample, str(params.loss), quantile or 0.5)
     patience = Patience(problem, held_out, params) if held_out else None
+    settings = params.settings(problem)
     directions = monotonic_directions(params.monotonic_cst, sample.table.schema)
     layout, edges = lay_out(sample, params.max_bins, directions, run.threads)
     bags = draw_bags(problem, held_out.rows if held_out else sample.rows[:0], params.subsample, params.random_state)
@@ -133,7 +134,7 @@ def fit_gradient_boosting(sample: Sample, params: GradientBoostingParams, run: R
     trees: list[Tree] = []
     gains = kept_gains = np.zeros(sample.table.n_features)
     n_outputs = len(problem.base)
-    with start_booster(problem, layout, edges, params.settings(problem), run.threads) as booster:
+    with start_booster(problem, layout, edges, settings, run.threads) as booster:
         for index in range(params.n_estimators):
             for tree, tree_gains in booster.grow_round(params.random_state, index, next(bags), params.learning_rate):
                 trees.append(tree)
@@ -148,9 +149,17 @@ def fit_gradient_boosting(sample: Sample, params: GradientBoostingParams, run: R
     kept = trees[: patience.best_round * n_outputs] if patience else trees
     forest = Forest(tuple(kept), np.full(len(kept), params.learning_rate), "sum", problem.base)
     estimator = Estimator(forest, as_shares(kept_gains), problem.start.link)
+    warnings = () if len(sample.rows) >= settings.min_samples_split else (_too_few_rows(sample, settings),)
     if patience:
-        return Fit(estimator, details={"rounds": patience.best_round})
-    return Fit(estimator, problem.take_outputs(run.threads))
+        return Fit(estimator, details={"rounds": patience.best_round}, warnings=warnings)
+    return Fit(estimator, problem.take_outputs(run.threads), warnings=warnings)
+
+
+def _too_few_rows(sample: Sample, settings: Settings) -> str:
+    return (
+        f"A split needs {settings.min_samples_split} rows and there are {len(sample.rows)}, so every prediction is "
+        "the same. Lower min_samples_leaf or min_samples_split."
+    )
 
 
 def _hold_out(sample: Sample, params: GradientBoostingParams) -> tuple[Sample, Sample]:

@@ -132,7 +132,7 @@ def test_a_pool_too_small_for_every_leafs_histogram_changes_no_bit(monkeypatch):
     roomy = boost(table, n_estimators=3)
     monkeypatch.setattr(state, "_LEAST_POOL_BYTES", 0)
     for threads in (1, 2):
-        cramped = boost(table, threads=threads, n_estimators=3, max_leaf_nodes=31)
+        cramped = boost(table, threads=threads, n_estimators=3)
         assert_same_trees(roomy.estimator.body, cramped.estimator.body)
 
 
@@ -189,6 +189,11 @@ def test_early_stopping_keeps_the_rounds_before_overfitting(loss, n_classes):
     assert len(fitted.estimator.body.trees) == fitted.details["rounds"] * fitted.estimator.body.n_outputs
 
 
+def test_a_table_too_small_to_split_is_warned_of():
+    assert "Lower min_samples_leaf" in boost(random_table(0, 39, 2), n_estimators=1).warnings[0]
+    assert not boost(random_table(0, 40, 2), n_estimators=1).warnings
+
+
 def test_progress_counts_trees():
     table, calls = random_table(0, 200, 3), []
     params = GradientBoostingParams(n_estimators=2).resolved(table.schema)
@@ -214,6 +219,15 @@ def test_thousands_of_categories_are_each_learned():
     y = effects[codes] * (1 + sign)
     fitted = boost(coded_table(np.column_stack([codes, sign]), y, categories={0: 3000}), n_estimators=50)
     assert r2_score(2 * effects, predict(fitted, np.column_stack([np.arange(3000), np.ones(3000)]))) > 0.97
+
+
+def test_many_meaningless_categories_do_not_crowd_out_a_weak_signal():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(500, size=10_000), rng.normal(size=10_000)])
+    fitted = boost(
+        coded_table(X, 0.15 * X[:, 1] + rng.normal(size=10_000), categories={0: 500}), max_leaf_nodes=2, n_estimators=3
+    )
+    assert fitted.estimator.importances.tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("is_weighted", [False, True])

@@ -22,11 +22,13 @@ from app.predictions import routes as predictions
 from app.predictions.fast import FastPredictions
 from app.processes import exit_with_parent
 from app.responses import answer_errors_with_problems
+from app.tuning import routes as tuning
 from core.warmup import warm_prediction
 
 ROUTERS = (
     models.router,
     predictions.router,
+    tuning.router,
     datasets.router,
     aliases.router,
     algorithms.router,

@@ -28,7 +28,7 @@ IdempotencyKey = Annotated[
     str | None, Header(max_length=255, description="Any text. A repeat with the same key gives the first one's model.")
 ]
 
-_EXAMPLE = {"target": "churned", "alias": "churn", "params": {"max_depth": 3}, "data": CUSTOMERS}
+_EXAMPLE = {"target": "churned", "alias": "churn", "search": {"grid": {"max_depth": [1, 2, 3]}}, "data": CUSTOMERS}
 
 
 @router.post(

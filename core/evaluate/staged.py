@@ -10,7 +10,7 @@ import numpy as np
 
 from core.arrays import Floats, Ints, Outputs
 from core.data.folds import Fold
-from core.evaluate.answering import answers_of, fitted_outcomes, plain_tree, outcomes_of, predicted_outcomes
+from core.evaluate.answering import answers_of, fitted_outcomes, outcomes_of, plain_tree, predicted_outcomes
 from core.evaluate.cuts import Cut, Cutter, cut_forest, trees_kept
 from core.jit import kernel
 from core.learners.learner import Fit
@@ -48,11 +48,14 @@ def _stages_of_tree(fit: Fit, forest: Forest, fold: Fold, cuts: Sequence[Cut], t
     """The answers are the nodes', so a cut only moves each row from its leaf to an ancestor."""
     sides = fitted_outcomes(fit, fold.train, threads), predicted_outcomes(fit.estimator, fold.test, threads)
     cutter = Cutter(forest.trees[0], forest.stat_names)
-    cut_trees = ((cut, *cutter.stand_ins(cut)) for cut in cuts)
+
+    def cut_tree(cut: Cut) -> tuple[bytes, int]:
+        stand_ins, n_leaves = cutter.stand_ins(cut)
+        return stand_ins.tobytes(), n_leaves
+
     # Neighbouring values of a fine grid mostly cut alike.
-    for _, alike in groupby(cut_trees, key=lambda cut_tree: cut_tree[1].tobytes()):
-        first, stand_ins, n_leaves = next(alike)
-        yield Stage([first, *(cut for cut, _, _ in alike)], n_leaves, *(side.redirected(stand_ins) for side in sides))
+    for (stand_ins, n_leaves), alike in groupby(cuts, cut_tree):
+        yield Stage(list(alike), n_leaves, *(side.redirected(np.frombuffer(stand_ins, np.int32)) for side in sides))
 
 
 def _stages_of_ensemble(estimator: Estimator, forest: Forest, fold: Fold, cuts: Sequence[Cut]) -> Iterator[Stage]:

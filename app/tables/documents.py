@@ -75,7 +75,11 @@ def read_arff(file: IO[bytes], options: ReadOptions, limits: TableLimits) -> Raw
     limits.check_columns(header.lower().count("@attribute"))
     # liac-arff refuses dates.
     header = _ARFF_DATE.sub(r"\1string", header)
-    content = arff.loads("".join([header, *rest]))
+    try:
+        content = arff.loads("".join([header, *rest]))
+    except arff.ArffException as error:
+        fault = error.message.replace("%d", str(error.line))  # Its own str() fails where the line holds a %.
+        raise InputError(f"The file is not valid ARFF. {fault[:200]}", ("data",)) from None
     table = RawTable.of_rows([name for name, _ in content["attributes"]], content["data"], options)
     kinds = [kind for _, kind in content["attributes"]]
     nominal = {name for name, kind in zip(table.names, kinds, strict=True) if isinstance(kind, list)}

@@ -14,7 +14,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-import arff
 import pyarrow as pa
 from python_calamine import CalamineError
 
@@ -54,7 +53,7 @@ _TEXT_FORMATS: dict[FileFormat, str] = {
 }
 _DAMAGE = (
     *(ValueError, RuntimeError, EOFError, OSError),
-    *(pa.ArrowException, CalamineError, arff.ArffException, zipfile.BadZipFile, zlib.error, csv.Error),
+    *(pa.ArrowException, CalamineError, zipfile.BadZipFile, zlib.error, csv.Error),
 )
 _BLOCK = 1 << 20
 _BYTES_IN_MEMORY = 16 << 20

@@ -40,9 +40,14 @@ def cast_numbers(text: Cells) -> Cast:
 def cast_dates(text: Cells) -> Cast:
     for iso in (TIMESTAMP, pa.timestamp("us", "UTC")):
         with suppress(pa.ArrowInvalid):
-            text[:100].cast(iso)  # A cast that fails is slow.
-            return Cast(text.cast(iso).cast(TIMESTAMP))
+            return Cast(_cast(text, iso).cast(TIMESTAMP))
     return _cast_day_and_clock(text)
+
+
+def _cast(text: Cells, arrow_type: pa.DataType) -> Cells:
+    if len(text) > 1000:
+        text[:100].cast(arrow_type)  # Arrow goes on after a cell that it cannot read, and slowly.
+    return text.cast(arrow_type)
 
 
 def _cast_bare_numbers(text: Cells) -> Cast:
@@ -52,14 +57,16 @@ def _cast_bare_numbers(text: Cells) -> Cast:
         raise pa.ArrowInvalid
     if has_comma:
         text = _rewritten(text, starts, np.where(characters == ord(","), np.uint8(ord(".")), characters))
-    text[:100].cast(pa.float64())
-    numbers = text.cast(pa.float64())
+    numbers = _cast(text, pa.float64())
     if not (has_comma or has_point):
         return Cast(numbers)
-    return Cast(numbers, "," if has_comma else ".", _proves_point(text[:100]) or _proves_point(text))
+    return Cast(numbers, "," if has_comma else ".", _proves_point(text))
 
 
 def _proves_point(text: Cells) -> bool:
+    """Whether some point cannot be one that groups thousands. The first cells nearly always tell."""
+    if any("." in cell and not re.match(_FRACTION_OR_THOUSANDS, cell) for cell in filter(None, text[:8].to_pylist())):
+        return True
     with_point = text.filter(pc.match_substring(text, "."))
     return not pc.all(pc.match_substring_regex(with_point, _FRACTION_OR_THOUSANDS), min_count=0).as_py()
 

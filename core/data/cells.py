@@ -16,6 +16,7 @@ Cells = Any  # an Arrow array of text, numbers, booleans, timestamps or MIXED, p
 
 MIXED = pa.binary()  # each cell as JSON text, so that 1, "1" and true stay three values
 
+_to_json = json.JSONEncoder(ensure_ascii=False).encode
 _ARROW_TYPES = {
     frozenset(): pa.string(),
     frozenset({str}): pa.string(),
@@ -30,7 +31,7 @@ def to_cells(values: Sequence[Cell]) -> Cells:
     if arrow_type := _ARROW_TYPES.get(frozenset(map(type, values)) - {type(None)}):
         with suppress(OverflowError, pa.ArrowInvalid):  # an integer too long for its type
             return pa.array(values, arrow_type)
-    return pa.array([None if value is None else json.dumps(value) for value in values], MIXED)
+    return pa.array([None if value is None else _to_json(value).encode() for value in values], MIXED)
 
 
 def from_cells(cells: Cells) -> list[Cell]:
@@ -77,7 +78,7 @@ def as_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return cell
     if cell is None or isinstance(cell, bool | list | dict):
-        return json.dumps(cell, ensure_ascii=False)
+        return _to_json(cell)
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else cell)
 
 

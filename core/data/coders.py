@@ -32,8 +32,8 @@ def cell_coder(column_type: str, formats: Formats, markers: Markers) -> CellCode
     takes_bare_numbers = notation is NUMBER and not missing_numbers
 
     def code(cell: Cell) -> float | None:
-        if takes_bare_numbers and type(cell) in (float, int) and -1e308 < cell < 1e308:
-            return float(cell)
+        if takes_bare_numbers and (type(cell) is float or type(cell) is int) and -1e308 < cell < 1e308:
+            return cell + 0.0
         if markers.in_numbers(cell):
             return math.nan
         value = notation.parse(cell, way)

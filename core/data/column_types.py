@@ -1,6 +1,7 @@
 """Decide whether a column holds numbers, dates, categories or identifiers, and put its cells in that type's form."""
 
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ import pyarrow.compute as pc
 
 from core.arrays import Floats, Longs
 from core.data.categories import CODE, categorize
-from core.data.cells import MIXED, Cells, distinct, from_cells, is_numeric, is_text, quote
-from core.data.counting import count_sorted, count_texts
+from core.data.cells import MIXED, Cell, Cells, distinct, from_cells, is_numeric, is_text, quote
+from core.data.counting import count_distinct, count_sorted
 from core.data.dates import format_date, to_timestamps
 from core.data.names import says_date, says_identifier
 from core.data.notation import DATE, NOTATIONS, NUMBER, Conventions, Notation, Reading, check_reading
@@ -21,7 +22,7 @@ from core.spec import ColumnType
 _SAMPLED_CELLS = 24
 _FEW_VALUES = 20  # Text with more, if most of its cells differ, is an identifier.
 _FEW_STRAYS = 10
-_MANY_CELLS = 10_000
+_SCREENED_CELLS = 10_000
 _MOST_SPELLINGS_KEPT = 1000
 _LARGEST_EXACT = 2**53  # A float holds every whole number up to here.
 _NUMBERS_AS_DATES = ((10_000, 55_000), (1900_01_01, 2099_12_31))  # a spreadsheet's day numbers; digits run together
@@ -85,11 +86,7 @@ class Typer:
         sample = [cell for cell in sample if not is_missing(cell)][:_SAMPLED_CELLS]
         if not sample and not all(map(self.conventions.markers.in_text, distinct(cells)[0])):
             return None  # Words such as None and NA, with no number among them.
-        for notation in (NUMBER, DATE):
-            n_read = sum(any(notation.parse(cell, way) is not None for way in notation.ways) for cell in sample)
-            if 3 * n_read >= len(sample):
-                return notation
-        return None
+        return next((notation for notation in (NUMBER, DATE) if _reads_a_third(notation, sample)), None)
 
     def _ordered(self, name: str, cells: Cells, notation: Notation, reading: Reading) -> TypedColumn:
         """A column of numbers or of dates."""
@@ -124,11 +121,13 @@ class Typer:
         return column._replace(warnings=(warning,))
 
     def _text(self, name: str, cells: Cells, warnings: tuple[str, ...] = ()) -> TypedColumn:
-        # Gathering a million different texts into categories would take seconds.
-        if is_text(cells) and len(cells) > _MANY_CELLS and 2 * len(pc.unique(cells[:_MANY_CELLS])) > _MANY_CELLS:
-            column = self._identifier(name, cells)
-            if _is_identifier(column):
-                return column
+        if is_text(cells) and len(pc.unique(cells[:_SCREENED_CELLS])) > _FEW_VALUES:
+            # Gathering a million different texts into categories would take seconds.
+            head = pc.utf8_lower(self.conventions.markers.blank_text(cells[:_SCREENED_CELLS])).drop_null()
+            if _are_mostly_distinct(len(pc.unique(head)), len(head)):
+                column = self._identifier(name, cells)
+                if _is_identifier(column):
+                    return column
         column = self._category(name, cells)
         return (
             column.as_identifier() if _is_identifier(column) else column._replace(warnings=column.warnings + warnings)
@@ -143,16 +142,25 @@ class Typer:
     def _identifier(self, name: str, cells: Cells) -> TypedColumn:
         """Keeps the cells as they are, whatever they hold."""
         cells = self.conventions.markers.blank_text(cells) if is_text(cells) else cells
-        n_distinct = count_texts(cells) if is_text(cells) else pc.count_distinct(cells).as_py()
+        n_distinct = count_distinct(cells)
         summary = ColumnSummary(name=name, type="identifier", missing=cells.null_count, distinct=n_distinct)
         return TypedColumn(summary, cells)
 
 
 def _is_identifier(column: TypedColumn) -> bool:
     n_distinct, n_filled = column.summary.distinct, len(column.cells) - column.summary.missing
-    if n_distinct > _FEW_VALUES:
-        return 2 * n_distinct > n_filled
-    return 2 < n_distinct == n_filled and says_identifier(column.summary.name)
+    is_key = 2 < n_distinct == n_filled and says_identifier(column.summary.name)
+    return is_key or _are_mostly_distinct(n_distinct, n_filled)
+
+
+def _are_mostly_distinct(n_distinct: int, n_filled: int) -> bool:
+    return n_distinct > _FEW_VALUES and 2 * n_distinct > n_filled
+
+
+def _reads_a_third(notation: Notation, sample: list[Cell]) -> bool:
+    third = -(-len(sample) // 3)
+    read = (cell for cell in sample if any(notation.parse(cell, way) is not None for way in notation.ways))
+    return len(list(islice(read, third))) == third
 
 
 def _are_codes(values: Floats, cells: Cells) -> bool:
@@ -174,7 +182,7 @@ def _are_slips(reading: Reading, notation: Notation, cells: Cells) -> bool:
     """Whether the strays are mistakes among numbers or dates, rather than values like the 3+ of 0, 1, 2, 3+."""
     known, n_strays = reading.values[~np.isnan(reading.values)], len(reading.strays)
     words = distinct(cells.take(reading.strays))[0][:-1]
-    if all(notation.shown_way([word]) for word in words):
+    if all(map(notation.is_one_way, words)):
         return True
     if len(words) > _FEW_STRAYS or len(known) < 3 * n_strays:
         return False

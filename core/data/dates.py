@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from core.arrays import Floats
 from core.data.cells import Cell, Cells, as_text
-from core.data.numbers import plain_text
+from core.data.numbers import has_digit, plain_text
 
 TIMESTAMP = pa.timestamp("us")
 
@@ -51,7 +51,7 @@ _LAYOUTS = [
 
 def parse_date(cell: Cell, order: str) -> float | None:
     """None if the cell is no date in that order of day, month and year."""
-    if not isinstance(cell, str):
+    if not isinstance(cell, str) or not has_digit(cell):
         return None
     text = plain_text(cell).lower()
     for layout in _LAYOUTS:

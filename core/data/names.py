@@ -27,6 +27,7 @@ def column_names(header: Sequence[Cell]) -> list[str]:
     for place, cell in enumerate(header, 1):
         name = " ".join(line.strip() for line in as_text("" if cell is None else cell).strip().splitlines())
         name = unicodedata.normalize("NFC", name.strip("\ufeff\u200b")) or f"column {place}"
+        name = name.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair.
         if places.setdefault(name, place) != place:
             raise InputError(
                 f"Columns {places[name]} and {place} have the duplicate name {quote(name)}. Rename or remove one.",

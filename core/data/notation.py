@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
@@ -35,13 +35,20 @@ class Notation:
     doubt: str
     custom: Callable[[Cell], str | None] = lambda cell: None  # the way that goes with the look of a doubtful cell
 
-    def shown_way(self, cells: Iterable[Cell]) -> str | None:
-        """The way of the first cell that can be read in only one."""
-        for cell in cells:
-            first, second = (self.parse(cell, way) is not None for way in self.ways)
-            if first != second:
-                return self.ways[second]
-        return None
+    def examine(self, cells: Sequence[Cell]) -> tuple[str | None, int | None]:
+        """The way of the first cell that can be read in only one; failing that, the first cell with two readings."""
+        doubtful = None
+        for index, cell in enumerate(cells):
+            if isinstance(cell, str) and not cell.isalnum():
+                first, second = self.parse(cell, self.ways[0]), self.parse(cell, self.ways[1])
+                if (first is None) != (second is None):
+                    return self.ways[first is None], None
+                if doubtful is None and first != second:
+                    doubtful = index
+        return None, doubtful
+
+    def is_one_way(self, cell: Cell) -> bool:
+        return self.examine([cell])[0] is not None
 
 
 NUMBER = Notation(
@@ -122,10 +129,12 @@ class Conventions:
     def _parse(self, cells: Cells, notation: Notation, given: str | None) -> Reading:
         values, codes = distinct(cells)
         values = [None if self.markers.in_numbers(value) else value for value in values]
-        way, doubt = given or notation.shown_way(values), None
-        if way is None and (doubtful := _first_doubtful(values, notation)) is not None:
-            way = notation.custom(values[doubtful]) or self._table_way(notation)
-            doubt = None if way else int(np.argmax(codes == doubtful))
+        way, doubt = given, None
+        if way is None:
+            way, doubtful = notation.examine(values)
+            if way is None and doubtful is not None:
+                way = notation.custom(values[doubtful]) or self._table_way(notation)
+                doubt = None if way else int(np.argmax(codes == doubtful))
         parsed = [math.nan if value is None else notation.parse(value, way or notation.ways[0]) for value in values]
         is_stray = np.array([value is None for value in parsed])
         return Reading(np.array(parsed, np.float64)[codes], np.flatnonzero(is_stray[codes]), way, doubt)
@@ -152,14 +161,8 @@ class Conventions:
         if cast := self._cast_text(cells, notation):
             return cast.way if cast.is_proven else None
         values = [value for value in pc.unique(cells).to_pylist() if not self.markers.in_numbers(value)]
-        way = notation.shown_way(values)
+        way, _ = notation.examine(values)
         return way if way and all(notation.parse(value, way) is not None for value in values) else None
-
-
-def _first_doubtful(values: list[Cell], notation: Notation) -> int | None:
-    first, second = notation.ways
-    differs = (notation.parse(value, first) != notation.parse(value, second) for value in values)
-    return next((index for index, is_doubtful in enumerate(differs) if is_doubtful), None)
 
 
 def check_reading(reading: Reading, notation: Notation, name: str, cells: Cells, rows: Longs, fix: str = "") -> None:
@@ -168,7 +171,7 @@ def check_reading(reading: Reading, notation: Notation, name: str, cells: Cells,
         position = int(reading.strays[0])
         cell = from_cells(cells[position : position + 1])[0]
         problem = f"is not a {notation.type}. Correct it, or list it under read.missing{fix}"
-        if notation.shown_way([cell]):
+        if notation.is_one_way(cell):
             problem = (
                 f"is not a {notation.type} with read.{notation.option} {reading.way!r}, which was set or which other "
                 "cells of the column follow. Write them all in one way"

@@ -10,6 +10,8 @@ _PLAIN_CHARACTERS = FULL_WIDTH | {
     ord(odd): ord(plain) for odd, plain in zip("−–’\xa0\u202f\u2009\u3000", "--'    ", strict=True)
 }
 
+has_digit = re.compile(r"\d").search
+
 _CURRENCY = r"(?:(?:US|HK|NT|[ACR])?\$|[€£¥￥₹₩₽元]|USD|EUR|GBP|CHF|CNY|RMB|JPY|INR)"
 _SCALES = {"%": "e-2", "‰": "e-3", "万": "e4", "亿": "e8"}
 _TIME_OF_DAY = re.compile(r"(\d{1,2}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?(?: ?([AP])M)?", re.IGNORECASE | re.ASCII)
@@ -36,10 +38,13 @@ def parse_number(cell: Cell, decimal: str) -> float | None:
         if not isinstance(cell, int | float):
             return None
         return math.inf if isinstance(cell, int) and cell.bit_length() > 1023 else float(cell)
+    if cell.isdecimal():
+        return float(cell)
+    if not has_digit(cell):
+        return math.inf if _INFINITY.fullmatch(cell.strip()) else None
     if parts := split_number(cell, decimal):
         return float("".join(parts))
-    text = plain_text(cell)
-    return math.inf if _INFINITY.fullmatch(text) else _parse_hours(text)
+    return _parse_hours(plain_text(cell))
 
 
 def split_number(text: str, decimal: str) -> tuple[str, str, str] | None:

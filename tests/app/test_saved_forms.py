@@ -1,6 +1,7 @@
 """Every way of saving a table gives the table, for training and for prediction."""
 
 import json
+from functools import cache
 
 import numpy as np
 import pytest
@@ -11,8 +12,8 @@ from core.data.detect import type_for_training, type_table
 from core.data.encoder import Encoder
 from core.data.options import ReadOptions
 from core.data.prepare import prepare
-from core.errors import InputError
 from core.spec import TrainingSpec
+from tests.support.problems import problem
 from tests.support.shared import SHARED, shared_file
 
 MANIFEST_PATH = SHARED / "inputs/manifest.json"
@@ -57,11 +58,35 @@ def test_a_saved_form_trains_and_predicts_as_its_clean_file(name):
         np.testing.assert_array_equal(encoded.target, clean.target)
 
 
+@pytest.fixture(scope="module")
+def model_of(service):
+    @cache
+    def train(name):
+        model = service.train(shared_file(f"inputs/{name}"), MANIFEST[name]["target"], validation="none")
+        return f"/models/{model['id']}"
+
+    return train
+
+
+def posted(client, url, name):
+    return client.post(url, content=shared_file(f"inputs/{name}").read_bytes())
+
+
+@pytest.mark.parametrize("name", having("clean"))
+def test_the_service_gives_a_saved_form_the_rules_and_predictions_of_its_clean_file(client, model_of, name):
+    clean = MANIFEST[name]["clean"]
+    assert (
+        client.get(f"{model_of(name)}/rules").json()["rules"] == client.get(f"{model_of(clean)}/rules").json()["rules"]
+    )
+    url = f"{model_of(clean)}/predict"
+    assert posted(client, url, name).json() == posted(client, url, clean).raise_for_status().json()
+
+
 @pytest.mark.parametrize("name", having("refuse"))
-def test_an_ambiguous_file_is_refused_with_its_cause(name):
-    clean = coded("houses.csv" if MANIFEST[name]["target"] == "Price" else "loans.csv")
-    for attempt in (lambda: coded(name), lambda: type_table(read(name)), lambda: encoder_of(clean).table(read(name))):
-        with pytest.raises(InputError) as refusal:
-            attempt()
-        for word in MANIFEST[name]["refuse"]:
-            assert word.lower() in str(refusal.value).lower()
+def test_the_service_refuses_an_ambiguous_file_with_its_cause(service, client, model_of, name):
+    entry = MANIFEST[name]
+    model = model_of("houses.csv" if entry["target"] == "Price" else "loans.csv")
+    training = service.submit(shared_file(f"inputs/{name}"), entry["target"], wait=60)
+    for response in (training, posted(client, "/datasets", name), posted(client, f"{model}/predict", name)):
+        detail = problem(response, 422)["detail"].lower()
+        assert all(word.lower() in detail for word in entry["refuse"])

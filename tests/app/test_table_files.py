@@ -21,7 +21,6 @@ from app.tables import delimited
 from app.tables.limits import TableLimits, TooLargeError
 from app.tables.write import label_column, write_csv, write_parquet
 from core.data import spool
-from core.data.detect import type_table
 from core.data.encoder import Encoder
 from core.data.prepare import prepare
 from core.errors import InputError
@@ -206,24 +205,32 @@ def damaged(rng, content):
     return content[:position] + rng.choice([rng.randbytes(1), rng.choice(SCRAPS).encode()]) + content[position + 1 :]
 
 
-def test_no_file_ends_in_anything_but_a_table_or_a_refusal():
-    rng, n_read = random.Random(0), 0
+def fuzzed_files(count):
+    """Damaged files of every form, and small tables of scraps."""
+    rng = random.Random(0)
     forms = [content.encode() if isinstance(content := form(), str) else content for form in FORMS.values()]
-    for _ in range(600):
-        rows = [["".join(rng.choices(SCRAPS, k=rng.randint(1, 2))) for _ in range(2)] for _ in range(rng.randint(1, 4))]
-        scraps = rng.choice(
-            [
-                "\n".join(["city,rooms", *map(",".join, rows)]),
-                json.dumps([dict(zip(("city", "rooms"), row, strict=True)) for row in rows]),
-            ]
-        )
-        content = rng.choice([scraps.encode(), damaged(rng, rng.choice(forms))])
+    for _ in range(count):
+        cells = ["".join(rng.choices(SCRAPS, k=rng.randint(1, 2))) for _ in range(2 * rng.randint(1, 4))]
+        rows = list(zip(cells[::2], cells[1::2], strict=True))
+        as_csv = "\n".join(["city,rooms", *map(",".join, rows)])
+        as_json = json.dumps({"columns": ["city", "rooms"], "rows": rows})
+        yield rng.choice([as_csv.encode(), as_json.encode(), damaged(rng, rng.choice(forms))])
+
+
+def test_no_file_ends_in_anything_but_a_table_or_a_refusal():
+    n_read = 0
+    for content in fuzzed_files(500):
         with suppress(InputError):
-            typed = type_table(raw_file(content))
+            typed = typed_file(content)
             json.dumps([typed.describe().model_dump(), typed.records()], allow_nan=False)
-            schema = prepare(typed, TrainingSpec(target="rooms")).sample.table.schema
-            n_read += not np.isinf(Encoder(schema, []).table(raw_file(content)).columns).any()
+            table = prepare(typed, TrainingSpec(target="rooms")).sample.table
+            assert not np.isinf(Encoder(table.schema, []).table(raw_file(content)).columns).any()
+            n_read += 1
     assert n_read > 100
+
+
+def test_no_upload_ends_in_a_server_error(client):
+    assert {client.post("/datasets", content=content).status_code for content in fuzzed_files(150)} == {201, 422}
 
 
 def test_csv_results_keep_text_as_text_and_numbers_as_numbers():

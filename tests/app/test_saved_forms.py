@@ -59,13 +59,8 @@ def test_a_saved_form_trains_and_predicts_as_its_clean_file(name):
 
 
 @pytest.fixture(scope="module")
-def model_of(service):
-    @cache
-    def train(name):
-        model = service.train(shared_file(f"inputs/{name}"), MANIFEST[name]["target"], validation="none")
-        return f"/models/{model['id']}"
-
-    return train
+def model_of(train):
+    return cache(lambda name: train(shared_file(f"inputs/{name}"), MANIFEST[name]["target"], validation="none"))
 
 
 def posted(client, url, name):
@@ -73,20 +68,22 @@ def posted(client, url, name):
 
 
 @pytest.mark.parametrize("name", having("clean"))
-def test_the_service_gives_a_saved_form_the_rules_and_predictions_of_its_clean_file(client, model_of, name):
+def test_the_service_gives_a_saved_form_the_model_and_predictions_of_its_clean_file(client, model_of, name):
     clean = MANIFEST[name]["clean"]
-    assert (
-        client.get(f"{model_of(name)}/rules").json()["rules"] == client.get(f"{model_of(clean)}/rules").json()["rules"]
-    )
-    url = f"{model_of(clean)}/predict"
-    assert posted(client, url, name).json() == posted(client, url, clean).raise_for_status().json()
+    for part in ("features", "classes", "scores"):
+        assert model_of(name).get(part) == model_of(clean).get(part)
+    answers = [
+        posted(client, f"/models/{model_of(trained)['id']}/predict", sent).raise_for_status().json() | {"model": None}
+        for trained, sent in ((clean, clean), (clean, name), (name, clean))
+    ]
+    assert answers[0] == answers[1] == answers[2]
 
 
 @pytest.mark.parametrize("name", having("refuse"))
 def test_the_service_refuses_an_ambiguous_file_with_its_cause(service, client, model_of, name):
     entry = MANIFEST[name]
-    model = model_of("houses.csv" if entry["target"] == "Price" else "loans.csv")
+    model = model_of("houses.csv" if entry["target"] == "Price" else "loans.csv")["id"]
     training = service.submit(shared_file(f"inputs/{name}"), entry["target"], wait=60)
-    for response in (training, posted(client, "/datasets", name), posted(client, f"{model}/predict", name)):
-        detail = problem(response, 422)["detail"].lower()
+    for response in (training, posted(client, "/datasets", name), posted(client, f"/models/{model}/predict", name)):
+        detail = problem(response, 422).lower()
         assert all(word.lower() in detail for word in entry["refuse"])

@@ -26,7 +26,9 @@ _MAX_RESPONSES = 32
 
 
 class MarsParams(Params):
-    max_degree: int = Field(1, ge=1, le=MAX_DEGREE, description="The most features in one term; 1 gives an additive model.")
+    max_degree: int = Field(
+        1, ge=1, le=MAX_DEGREE, description="The most features in one term; 1 gives an additive model."
+    )
     max_terms: Annotated[int, Field(ge=1, le=MAX_TERMS)] | None = Field(
         None,
         description="The most terms before pruning, with the constant; null for twice the columns, from 21 to 201.",

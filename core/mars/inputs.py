@@ -13,7 +13,9 @@ from core.model.terms import ABOVE, EQUALS, UNKNOWN
 from core.scaling import unit_scale
 from core.threads import map_threads
 
-MAX_KNOTS = 500  # Finer knots add nothing to a fit, and the sums for these stay in the processor's cache.
+_FEW_VALUES = 100  # Up to so many, each is a knot.
+_ROWS_A_KNOT = 4
+_MAX_KNOTS = 500  # Finer knots add nothing to a fit, and the sums for these stay in the processor's cache.
 _MAX_LEVELS = 2**16 - 1  # the heaviest of a column's categories, whose codes fit Labels
 
 
@@ -81,9 +83,9 @@ def _hinges(sample: Sample, feature: int, rows: Rows) -> Input:
 def _knots(ordered: Floats, is_date: bool) -> Floats:
     """Every value but the greatest if they are few; else short numbers near quantiles, denser in the tails."""
     anchors = ordered[np.flatnonzero(np.append(ordered[1:] > ordered[:-1], True))]
-    leeway = 0.01
-    if len(anchors) > MAX_KNOTS:
-        quantiles = (1 - np.cos(np.linspace(0, np.pi, MAX_KNOTS))) / 2
+    leeway, n_quantiles = 0.01, min(max(len(ordered) // _ROWS_A_KNOT, _FEW_VALUES), _MAX_KNOTS)
+    if len(anchors) > n_quantiles:
+        quantiles = (1 - np.cos(np.linspace(0, np.pi, n_quantiles))) / 2
         anchors, leeway = np.unique(ordered[np.rint(quantiles * (len(ordered) - 1)).astype(np.intp)]), 0.49
     knots = anchors[:-1].copy()
     _shorten(anchors, leeway, is_date, knots)

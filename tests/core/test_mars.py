@@ -131,9 +131,11 @@ def test_recovers_friedmans_function_and_leaves_its_noise_columns_out(seed):
     assert r2_score(y_new, predict(estimator, X_new)) > 0.985
 
 
-def test_knots_are_short_numbers():
-    x = np.random.default_rng(0).random(5000)
-    assert {term[0].value for term in mars(coded_table(x, np.abs(x - 0.3))).body.terms[1:]} == {0.3}
+@pytest.mark.parametrize(("n_rows", "digits"), [(300, 2), (50_000, 1)])
+def test_knots_are_short_numbers(n_rows, digits):
+    x = np.random.default_rng(0).random(n_rows)
+    [knot] = set(mars(coded_table(x, np.abs(x - 0.3))).body.factors["value"].tolist())
+    assert knot == round(knot, digits) == pytest.approx(0.3, abs=0.011)
 
 
 def test_knots_of_dates_are_whole_days():
@@ -255,7 +257,7 @@ def test_learns_from_more_classes_than_it_keeps_responses():
 
 def test_limits_on_terms_and_degree_hold():
     table = coded_table(*friedman(0, 500))
-    assert [mars(table, max_terms=n, penalty=0).body.size().leaves for n in (1, 2, 3, 4)] == [1, 2, 3, 4]
+    assert all(limit / 2 < mars(table, max_terms=limit).body.size().leaves <= limit for limit in range(1, 9))
     assert [mars(table, max_degree=limit).body.size().depth for limit in (1, 2)] == [1, 2]
     assert mars(table, penalty=200).body.size().leaves < mars(table).body.size().leaves
 

@@ -97,7 +97,8 @@ class _Grower:
         weight = np.add.reduceat(weights, starts[:-1])
         if table.n_classes:
             totals = np.bincount(node_of * table.n_classes + table.labels[rows], weights, len(sizes) * table.n_classes)
-            values = totals.reshape(len(sizes), -1) / weight[:, np.newaxis]
+            totals = totals.reshape(len(sizes), -1)
+            values = totals / totals.sum(axis=1, keepdims=True)  # Summed in this order, a pure node gives exactly 1.
             impurity = (values * (1 - values)).sum(axis=1)
         else:
             first = targets[starts[:-1]]

@@ -71,6 +71,9 @@ def _steps(parent: Parent, sample: Sample, inputs: list[Input], basis: Basis, th
     """The best step from this parent with each input whose feature it does not hold yet."""
     rows, new = sample.rows[parent.positions], basis.q[parent.n_seen :]
     guards = Guards.of(max(len(inputs), 1), len(rows), is_interaction=bool(parent.term))
+    if len(rows) <= guards.end_span:
+        parent.last_gain = 0.0
+        return []
     vectors = np.empty((len(rows), len(new) + len(basis.residuals)))
     _times_parent(new, basis.residuals, parent.positions, parent.values, vectors)
 
@@ -82,9 +85,7 @@ def _steps(parent: Parent, sample: Sample, inputs: list[Input], basis: Basis, th
         return _step(parent, source, best, basis)
 
     used = {factor.feature for factor in parent.term}
-    usable = [
-        index for index, source in enumerate(inputs) if source.feature not in used and len(rows) > guards.end_span
-    ]
+    usable = [index for index, source in enumerate(inputs) if source.feature not in used]
     steps = map_threads(step_with, usable, threads if len(rows) >= _ROWS_FOR_THREADS else 1)
     parent.n_seen, parent.last_gain = len(basis.terms), max((step.gain for step in steps), default=0.0)
     return steps
@@ -97,8 +98,8 @@ def _step(parent: Parent, source: Input, best: Best, basis: Basis) -> Step:
     elif best.point_gain <= LEAST_GAIN * basis.total_squares or (best.line_gain and basis.room < 2):
         ops, point, gain = [LINEAR], source.pivot, best.line_gain
     else:
-        # The scored hinge comes first. Where the model has the line already, its mirror image adds nothing.
-        ops = ([ABOVE, BELOW] if point >= source.pivot else [BELOW, ABOVE])[: 2 if best.line_gain else 1]
+        scored, mirrored = (ABOVE, BELOW) if point >= source.pivot else (BELOW, ABOVE)
+        ops = [scored, mirrored] if best.line_gain else [scored]  # With the line in the model, a mirror adds nothing.
     factors = [Factor(source.feature, op, float(source.points[point]), source.fill) for op in ops]
     return Step(gain, parent, source, factors)
 

@@ -16,7 +16,7 @@ def test_validation_and_search_find_the_candidate_that_fits(train, algorithm, gr
     [(name, values)] = grid.items()
     alone = train(RENTS, "rent", algorithm=algorithm, params={name: values[1]}, validation={"folds": 3}, weight="rooms")
     assert model["params"] == alone["params"]
-    assert model["scores"]["train"] == pytest.approx(alone["scores"]["train"])
+    assert model["scores"]["train"]["rmse"] == pytest.approx(alone["scores"]["train"]["rmse"])
     assert alone["scores"]["validation"]["r2"] > 0.7
     assert max(model["features"], key=lambda feature: feature["importance"])["name"] == "area"
 

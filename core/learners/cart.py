@@ -1,7 +1,6 @@
 """CART (Breiman et al. 1984): one binary tree, for classes or for numbers."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -10,8 +9,7 @@ from pydantic import Field
 from core.data.schema import Schema, Task
 from core.data.table import Sample
 from core.errors import InputError
-from core.grow.binned.grower import grow_binned
-from core.grow.binned.rows import bin_rows
+from core.grow.binned.grower import BinnedGrower
 from core.grow.exact.grower import grow_exact
 from core.grow.limits import CRITERIA, ENTROPY, POISSON, STAT_NAMES, UNLIMITED, Grown, Limits
 from core.hashing import tree_key
@@ -66,7 +64,7 @@ class BinaryTreeParams(TreeParams):
 
     def grower(self, sample: Sample, threads: int) -> Grower:
         """For any number of trees on this sample, however each of them weighs its rows."""
-        return grow_exact if self.max_bins is None else partial(grow_binned, bin_rows(sample, self.max_bins, threads))
+        return grow_exact if self.max_bins is None else BinnedGrower(sample, self.max_bins, threads).grow
 
     def limits(self, sample: Sample, describes_splits: bool) -> Limits:
         table, n_samples = sample.table, len(sample.rows)

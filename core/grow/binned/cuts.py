@@ -25,7 +25,7 @@ def cut_numbers(
         feature = search.drawn[panel.slots[min(lane, n_lanes - 1)]]
         panel.features[lane] = feature
         panel.answers[_DIRECTIONS * WIDTH + lane] = growth.limits.monotonic[feature]
-    _best_cuts(growth, panel, work, sum_left(binned, growth, panel, search.channel, work, entries))
+    _best_cuts(growth, panel, work, sum_left(binned, growth, panel, search.channel, work, entries, n_lanes))
     for lane in range(n_lanes):
         search.gains[panel.slots[lane]] = panel.answers[_GAINS * WIDTH + lane]
         search.cuts[panel.slots[lane]] = panel.answers[_CUTS * WIDTH + lane]
@@ -38,7 +38,7 @@ def _best_cuts(growth: Growth, panel: Panel, work: Any, n_cuts: int) -> None:
     is_regression, is_logarithmic = growth.n_classes == 0, criterion in (ENTROPY, POISSON)
     least_rows, count_channel = float(growth.limits.min_samples_leaf), n_present + is_regression
     tilt = TIE * work.cost / N_CODES  # towards the lowest of the cuts that tie
-    best, best_cut = spread(-math.inf), spread(0.0)
+    best, best_cut, best_excess = spread(-math.inf), spread(0.0), spread(0.0)
 
     unknown_weight = spread(0.0)
     for channel in range(is_regression, count_channel):
@@ -71,6 +71,7 @@ def _best_cuts(growth: Growth, panel: Panel, work: Any, n_cuts: int) -> None:
                 )
             score = where(is_allowed, score - tilt * load(panel.cuts, cut), -math.inf)
             best_cut = where(score > best, sign * load(panel.cuts, cut), best_cut)
+            best_excess = where(score > best, right_weight - left_weight, best_excess)
             best = where(score > best, score, best)
         if not any_lane(least_weight > 0.0):
             break
@@ -80,7 +81,8 @@ def _best_cuts(growth: Growth, panel: Panel, work: Any, n_cuts: int) -> None:
     best += tilt * where(best_cut > 0.0, best_cut, 0.0 - best_cut)
     gain = (best - _whole_score(sums, n_cuts, work, is_logarithmic)) * (math.log(2.0) if criterion == POISSON else 1.0)
     store(panel.answers, _GAINS, where(best > -math.inf, where(gain > 0.0, gain, 0.0), NO_SPLIT))
-    store(panel.answers, _CUTS, best_cut)
+    # Where no value is unknown, those that come later follow the heavier side.
+    store(panel.answers, _CUTS, where((unknown_weight == 0.0) & (best_excess > 0.0), 0.0 - best_cut, best_cut))
 
 
 @inlined

@@ -4,37 +4,66 @@ from typing import Any
 
 import numpy as np
 
-from core.arrays import Integer, Records, Rows
-from core.grow.binned.rows import BinnedRows, bin_of, prefetch_bin
-from core.grow.binned.state import LOOKAHEAD, Grouping, Growth
+from core.arrays import Floats, Integer, Longs, Records, Rows
+from core.grow.binned.rows import LOOKAHEAD, BinnedRows, Column, bin_of, column_of, n_prefetched, prefetch_bin
+from core.grow.binned.state import Grouping, Growth, Search
 from core.grow.binned.sums import feature_key
 from core.grow.categories import best_grouping
 from core.intrinsics import signed
-from core.jit import inlined
+from core.jit import inlined, subroutine
 
 
 @inlined
 def group_levels(
-    binned: BinnedRows, growth: Growth, grouping: Grouping, channel: Rows, work: Any, entries: Records, feature: Integer
+    binned: BinnedRows,
+    growth: Growth,
+    search: Search,
+    grouping: Grouping,
+    work: Any,
+    entries: Records,
+    feature: Integer,
 ) -> tuple[float, int]:
     """The gain, and the number of levels present: level i is `grouping.bins[i]`, and goes to `levels.sides[i]`."""
-    levels, place, last = grouping.levels, grouping.place, np.uint64(len(entries) - 1)
-    is_regression, centre = growth.n_classes == 0, work.centre
-    width, n_levels = signed(work.n_present + is_regression), signed(0)
+    levels, width = grouping.levels, signed(work.n_present if growth.n_classes else 2)
+    arrays = grouping.place, grouping.bins, levels.counts, levels.totals
+    n_levels = _sum_levels(
+        column_of(binned, feature), entries, search.channel, growth.n_classes == 0, work.centre, width, *arrays
+    )
+    return best_grouping(growth.limits, levels, n_levels, width, feature_key(work, feature)), n_levels
+
+
+@subroutine
+def _sum_levels(
+    column: Column,
+    entries: Records,
+    of_label: Rows,
+    is_regression: bool,
+    centre: float,
+    width: int,
+    place: Rows,
+    bins: Longs,
+    counts: Longs,
+    totals: Floats,
+) -> int:
+    n_levels, n_ahead = 0, n_prefetched(len(entries))
     for position in range(len(entries)):
-        prefetch_bin(binned, entries[min(np.uint64(position + LOOKAHEAD), last)].row, feature)
+        if position < n_ahead:
+            prefetch_bin(column, entries[position + LOOKAHEAD].row)
         entry = entries[position]
-        code = np.uint64(bin_of(binned, entry.row, feature))
+        code = bin_of(column, entry.row)
         if not place[code]:
-            grouping.bins[n_levels], levels.counts[n_levels] = code, 0
-            levels.totals[n_levels * width : (n_levels + 1) * width] = 0.0
+            bins[n_levels], counts[n_levels] = code, 0
+            totals[n_levels * width : (n_levels + 1) * width] = 0.0
             n_levels += 1
             place[code] = n_levels
-        level = place[code] - 1
-        levels.counts[np.uint64(level)] += 1
-        levels.totals[np.uint64(level * width + channel[entry.label])] += entry.weight
+        level = place[code] - np.uint64(1)
+        first = level * np.uint64(width)
+        counts[level] += 1
         if is_regression:
-            levels.totals[np.uint64(level * width + 1)] += entry.weight * (entry.target - centre)
+            totals[first] += entry.weight
+            totals[first + np.uint64(1)] += entry.weight * (entry.target - centre)
+        else:
+            totals[first + of_label[entry.label]] += entry.weight
     for level in range(n_levels):
-        place[grouping.bins[level]] = 0
-    return best_grouping(growth.limits, levels, n_levels, width, feature_key(work, feature)), n_levels
+        place[bins[level]] = 0
+    return n_levels

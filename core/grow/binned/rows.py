@@ -12,6 +12,9 @@ from core.intrinsics import prefetch, signed
 from core.jit import inlined, kernel
 from core.threads import blocks, map_threads
 
+LOOKAHEAD = 24  # rows between the request for a row's bins and their use
+
+_MOST_CACHED_ROWS = 1024
 _ROWS_PER_BLOCK = 1 << 16
 _ROWS_PER_TILE = 64
 
@@ -19,12 +22,21 @@ _ROWS_PER_TILE = 64
 class BinnedRows(NamedTuple):
     """Deep in a tree a node's rows lie far apart, and this way all the bins of one come in a cache line or two."""
 
-    codes: Bytes  # (table.n_rows, n_features)
+    codes: Bytes  # flat (table.n_rows, n_features)
     columns: Columns  # read only for a category column that has too many levels for a byte
     n_bins: Ints  # (n_features,) counting UNKNOWN
     is_category: Flags
     thresholds: Floats  # (n_features, N_CODES) between each bin and the next; infinity from the last on
     rows: Rows  # those of the sample
+
+
+class Column(NamedTuple):
+    """One feature of BinnedRows."""
+
+    codes: Bytes
+    stride: np.uint64
+    is_wide: bool
+    values: Floats
 
 
 def bin_rows(sample: Sample, max_bins: int, threads: int) -> BinnedRows:
@@ -35,19 +47,31 @@ def bin_rows(sample: Sample, max_bins: int, threads: int) -> BinnedRows:
     map_threads(lambda piece: _transpose(bins.codes, piece.start, piece.stop, codes), pieces, threads)
     thresholds = np.full((table.n_features, N_CODES), np.inf)
     _fill_thresholds(bins, table.n_categories, table.is_date, thresholds)
-    return BinnedRows(codes, table.columns, bins.n_bins, table.n_categories > 0, thresholds, sample.rows)
+    return BinnedRows(codes.reshape(-1), table.columns, bins.n_bins, table.n_categories > 0, thresholds, sample.rows)
 
 
 @inlined
-def bin_of(binned: BinnedRows, row: Integer, feature: Integer) -> int:
-    if binned.n_bins[feature] > N_CODES:
-        return category_bin(binned.columns[feature, row])
-    return signed(binned.codes[row, feature])
+def column_of(binned: BinnedRows, feature: Integer) -> Column:
+    is_wide = binned.n_bins[feature] > N_CODES
+    return Column(binned.codes[feature:], np.uint64(len(binned.n_bins)), is_wide, binned.columns[feature])
 
 
 @inlined
-def prefetch_bin(binned: BinnedRows, row: Integer, feature: Integer) -> None:
-    prefetch(binned.codes, signed(row) * binned.codes.shape[1] + signed(feature))
+def bin_of(column: Column, row: Integer) -> np.uint64:
+    if column.is_wide:
+        return np.uint64(category_bin(column.values[row]))
+    return np.uint64(column.codes[row * column.stride])
+
+
+@inlined
+def prefetch_bin(column: Column, row: Integer) -> None:
+    prefetch(column.codes, signed(row * column.stride))
+
+
+@inlined
+def n_prefetched(n_rows: int) -> int:
+    """For how many of a node's rows to look ahead. A small node's are in cache since its parent was split."""
+    return n_rows - LOOKAHEAD if n_rows > _MOST_CACHED_ROWS else 0
 
 
 @kernel

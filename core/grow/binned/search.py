@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from core.arrays import Integer, Records
+from core.arrays import Records
 from core.grow.binned.cuts import cut_numbers
 from core.grow.binned.groups import group_levels
-from core.grow.binned.rows import BinnedRows, bin_of
+from core.grow.binned.rows import BinnedRows, Column, bin_of, column_of
 from core.grow.binned.state import Growth, Scratch, Search
 from core.grow.criteria import NO_SPLIT, TIE, cost_of
 from core.grow.limits import POISSON, is_worth_splitting
@@ -82,19 +82,18 @@ def draw_features(binned: BinnedRows, growth: Growth, search: Search, work: Any,
         feature = np.uint32(drawn[other])
         drawn[other] = drawn[slot]
         drawn[n_drawn] = feature
-        n_drawn += _varies(binned, entries, feature)
+        n_drawn += _varies(column_of(binned, feature), entries)
         if n_drawn == n_wanted:
             break
     return n_drawn
 
 
 @inlined
-def _varies(binned: BinnedRows, entries: Records, feature: Integer) -> bool:
-    first = bin_of(binned, entries[0].row, feature)
-    position = len(entries) - 1
-    while position and bin_of(binned, entries[position].row, feature) == first:
-        position -= 1
-    return position > 0
+def _varies(column: Column, entries: Records) -> bool:
+    first, position = bin_of(column, entries[0].row), np.uint64(len(entries) - 1)
+    while position and bin_of(column, entries[position].row) == first:
+        position -= np.uint64(1)
+    return bool(position)
 
 
 @kernel
@@ -105,9 +104,7 @@ def search_features(binned: BinnedRows, growth: Growth, scratch: Scratch, work: 
     for slot in range(first, n_drawn, step):
         feature = np.uint32(search.drawn[slot])
         if binned.is_category[feature]:
-            search.gains[slot] = group_levels(binned, growth, scratch.grouping, search.channel, work, entries, feature)[
-                0
-            ]
+            search.gains[slot] = group_levels(binned, growth, search, scratch.grouping, work, entries, feature)[0]
         else:
             scratch.panel.slots[n_lanes] = slot
             n_lanes += 1

@@ -6,16 +6,17 @@ import numpy as np
 
 from core.arrays import Bytes, Floats, Ints, Labels, Longs, Records, Rows, Words
 from core.data.bins import N_CODES
-from core.data.table import Sample
+from core.data.table import Sample, Table
 from core.grow.binned.rows import BinnedRows
 from core.grow.categories import Levels, empty_levels
 from core.grow.limits import Limits
 from core.intrinsics import signed
 from core.jit import kernel
 from core.lanes import WIDTH, empty_lanes
+from core.model.draft import Draft, empty_draft
 
-LOOKAHEAD = 24  # rows between the request for a row's bins and their use
 MOST_PAIRED_ROWS = 1024
+N_WAITING, N_CHOSEN, NEXT_NODE, SPLITS_LEFT = range(4)
 
 # A row of the sample. It carries what the search needs, so that a node reads one run of memory.
 ENTRY = np.dtype([("weight", np.float64), ("target", np.float64), ("row", np.uint32), ("label", np.uint32)], align=True)
@@ -55,6 +56,8 @@ class Growth(NamedTuple):
     entries: Records  # (2, n_samples) of ENTRY
     passengers: Rows  # (2, n) rows with no weight in this tree, which ride along to learn their leaves
     leaves: Ints  # (table.n_rows,) as the draft numbers them
+    costs: Floats  # of each of the draft's nodes, if splits are described
+    gains: Floats  # of each of its splits
     n_keys: Longs  # (1,) asked of the draft so far, which may be more than it has room for
     n_values: Longs
 
@@ -88,7 +91,7 @@ class Grouping(NamedTuple):
     levels: Levels
     bins: Longs  # of the levels that are present
     place: Rows  # (most bins,) 1 + a bin's place among those; all zero between uses
-    sides: Bytes  # (most bins,) the branch that each bin takes at the split being made, a number's too
+    sides: Bytes  # (most bins,) the branch that each bin takes at the split being made
 
 
 class Scratch(NamedTuple):
@@ -97,18 +100,60 @@ class Scratch(NamedTuple):
     grouping: Grouping
 
 
-def start_growth(binned: BinnedRows, sample: Sample, limits: Limits, key: np.uint64) -> tuple[Growth, Any]:
+class Frontier(NamedTuple):
+    """Where the growth of one subtree stands."""
+
+    work: Records  # of WORK; the arrays below hold indices into it
+    waiting: Longs  # a stack of the nodes not yet searched; depth first keeps a subtree's rows in cache
+    chosen: Longs  # under max_leaf_nodes, a heap of the nodes whose split is chosen and not yet made
+    priorities: Floats
+    counts: Longs  # at N_WAITING and the names after it
+
+
+class Room(NamedTuple):
+    """All that one tree grows in. The next tree takes it over, since fresh pages cost a sixth of a tree's time."""
+
+    growth: Growth
+    draft: Draft
+    scratch: Scratch
+    frontier: Frontier
+
+
+def empty_room(binned: BinnedRows, table: Table, limits: Limits, n_numbers: int) -> Room:
+    """The draft takes `n_numbers` keys, and as many values. Pages that are never written cost nothing."""
+    n_rows = len(binned.rows)
+    n_nodes = 4 * n_rows  # The top of the tree and the subtrees under it each number their nodes in half of this.
+    growth = Growth(
+        limits=limits,
+        n_classes=table.n_classes,
+        weight=0.0,
+        is_constrained=bool(limits.monotonic.any()),
+        entries=np.empty((2, n_rows + 1), ENTRY),
+        passengers=np.empty((2, n_rows + 1), np.uint32),
+        leaves=np.full(table.n_rows, -1, np.int32),
+        costs=np.empty(n_nodes),
+        gains=np.empty(n_nodes),
+        n_keys=np.empty(1, np.int64),
+        n_values=np.empty(1, np.int64),
+    )
+    draft = empty_draft(n_nodes, 0, n_numbers, n_numbers)
+    return Room(growth, draft, empty_scratch(binned, growth, n_rows), empty_frontier(n_rows, 0))
+
+
+def start_growth(room: Room, binned: BinnedRows, sample: Sample, limits: Limits, key: np.uint64) -> tuple[Growth, Any]:
     """With the root's WORK."""
-    table, shape = sample.table, (2, len(binned.rows) + 1)
-    entries, passengers = np.empty(shape, ENTRY), np.empty(shape, np.uint32)
-    root = np.zeros(1, WORK)[0]
+    table, growth, root = sample.table, room.growth, np.zeros(1, WORK)[0]
     root["key"], root["lower"], root["upper"] = key, -np.inf, np.inf
     root["end"], root["end_passenger"], weight = _board(
-        binned.rows, sample.weights, table.target, table.labels, entries[0], passengers[0]
+        binned.rows, sample.weights, table.target, table.labels, growth.entries[0], growth.passengers[0]
     )
-    leaves, counters = np.full(table.n_rows, -1, np.int32), np.zeros((2, 1), np.int64)
-    is_constrained = bool(limits.monotonic.any())
-    return Growth(limits, table.n_classes, weight, is_constrained, entries, passengers, leaves, *counters), root
+    growth.n_keys[0] = growth.n_values[0] = 0
+    return growth._replace(limits=limits, weight=weight), root
+
+
+def empty_frontier(n_rows: int, depth: int) -> Frontier:
+    waiting, chosen = np.empty((2, n_rows), np.int64)
+    return Frontier(np.empty(2 * (depth + n_rows), WORK), waiting, chosen, np.empty(n_rows), np.empty(4, np.int64))
 
 
 def empty_scratch(binned: BinnedRows, growth: Growth, n_rows: int) -> Scratch:

@@ -5,20 +5,28 @@ its weight, and last the count of rows if leaves have a least size. A candidate 
 The first is UNKNOWN, so that its sums are those of the unknown values, and the last takes in every row.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from core.arrays import Floats, Integer, Records, Rows
+from core.arrays import Bytes, Floats, Integer, Records, Rows, Words
 from core.data.bins import N_CODES, UNKNOWN
-from core.grow.binned.rows import BinnedRows, prefetch_bin
-from core.grow.binned.state import LOOKAHEAD, MOST_PAIRED_ROWS, Growth, Panel
+from core.grow.binned.rows import LOOKAHEAD, BinnedRows, n_prefetched
+from core.grow.binned.state import MOST_PAIRED_ROWS, Growth, Panel
 from core.hashing import mix, uniform
-from core.intrinsics import signed
-from core.jit import inlined
+from core.intrinsics import prefetch, signed
+from core.jit import inlined, subroutine
 from core.lanes import WIDTH, Lanes, from_bytes, load, spread, store, where
 
 _FEATURE_SALT = 2  # A node's key with 0 and 1 gives its children's keys.
+
+
+class Channels(NamedTuple):
+    of_label: Rows
+    is_regression: bool
+    centre: float
+    count: int  # the channel that counts rows; 0 if none does
 
 
 @inlined
@@ -27,85 +35,131 @@ def feature_key(work: Any, feature: Integer) -> np.uint64:
 
 
 @inlined
-def sum_left(binned: BinnedRows, growth: Growth, panel: Panel, channel: Rows, work: Any, entries: Records) -> int:
+def sum_left(
+    binned: BinnedRows, growth: Growth, panel: Panel, of_label: Rows, work: Any, entries: Records, n_lanes: int
+) -> int:
     """Fill `panel.cuts` and `panel.sums`, and count the candidates."""
     is_regression, is_counted = growth.n_classes == 0, growth.limits.min_samples_leaf > 1
-    n_channels, n_rows = work.n_present + is_regression + is_counted, len(entries)
-    n_bins = _gather(binned, panel, entries)
+    n_channels, n_rows, n_bins = work.n_present + is_regression + is_counted, len(entries), 0
+    channels = Channels(of_label, is_regression, work.centre, (n_channels - 1) * is_counted)
+    for lane in range(n_lanes):
+        n_bins = max(n_bins, binned.n_bins[panel.features[lane]])
     # Most nodes are small. To compare each of their rows with each other one costs less than a pass over the bins.
-    pairing_cost, counting_cost = n_rows * n_rows * (1 + is_regression + is_counted), n_bins * (3 * n_channels + 6)
-    is_paired = growth.limits.is_random or (pairing_cost <= counting_cost and n_rows <= MOST_PAIRED_ROWS)
-    if growth.limits.is_random:
-        n_cuts = 3
-        store(panel.cuts, 1, _random_cuts(panel, work, n_rows))
-    else:
-        n_cuts = n_rows + 2 if is_paired else n_bins + 1
-        for cut in range(1, n_cuts - 1):
-            store(panel.cuts, cut, from_bytes(panel.bins[cut - 1]) if is_paired else spread(cut))
+    pairing_cost, binning_cost = n_rows * n_rows * (1 + is_regression + is_counted), n_bins * (3 * n_channels + 6)
+    is_paired = pairing_cost <= binning_cost and n_rows <= MOST_PAIRED_ROWS
+    n_cuts = 3 if growth.limits.is_random else n_rows + 2 if is_paired else n_bins + 1
+    for index in range(n_channels * n_cuts):
+        store(panel.sums, index, 0.0)
     store(panel.cuts, 0, spread(UNKNOWN))
     store(panel.cuts, n_cuts - 1, spread(N_CODES))
 
-    sums, centre = panel.sums, work.centre
-    for index in range(n_channels * n_cuts):
-        store(sums, index, 0.0)
-    for position in range(n_rows):
-        entry, bins = entries[position], panel.bins[position]
-        if is_regression:
-            _add(panel.cuts, sums, is_paired, n_cuts, 0, bins, entry.weight * (entry.target - centre))
-        _add(panel.cuts, sums, is_paired, n_cuts, channel[entry.label] + is_regression, bins, entry.weight)
-        if is_counted:
-            _add(panel.cuts, sums, is_paired, n_cuts, n_channels - 1, bins, 1.0)
-    for first in range(0, 0 if is_paired else n_channels * n_cuts, n_cuts):
-        running = spread(0.0)
-        for index in range(first, first + n_cuts):
-            running += load(sums, index)
-            store(sums, index, running)
+    if growth.limits.is_random or is_paired:
+        _gather(binned.codes, len(binned.n_bins), panel.features, entries, panel.bins)
+    if growth.limits.is_random:
+        store(panel.cuts, 1, _random_cuts(panel, work, n_rows))
+        _compare(channels, entries, panel.bins, panel.cuts, signed(3), panel.sums)  # Known, the short loop unrolls.
+    elif is_paired:
+        for position in range(n_rows):
+            store(panel.cuts, position + 1, from_bytes(panel.bins[position]))
+        _compare(channels, entries, panel.bins, panel.cuts, n_cuts, panel.sums)
+    else:
+        for cut in range(n_cuts):
+            store(panel.cuts, cut, spread(cut))
+        _fill_histograms(
+            binned.codes, len(binned.n_bins), panel.features[:n_lanes], channels, entries, n_cuts, panel.sums
+        )
+        _accumulate(panel.sums, n_channels, n_cuts)
     return signed(n_cuts)
 
 
-@inlined
-def _gather(binned: BinnedRows, panel: Panel, entries: Records) -> int:
-    """Fill `panel.bins`, and give the most bins that a lane has."""
-    features, last = panel.features, np.uint64(len(entries) - 1)
+@subroutine
+def _gather(codes: Bytes, stride: int, features: Words, entries: Records, bins: Words) -> None:
+    offsets, n_ahead = to_fixed_tuple(features, WIDTH), n_prefetched(len(entries))  # A tuple stays in registers.
     for position in range(len(entries)):
-        ahead = entries[min(np.uint64(position + LOOKAHEAD), last)].row
-        prefetch_bin(binned, ahead, 0)
-        prefetch_bin(binned, ahead, binned.codes.shape[1] - 1)
-        codes, bins = binned.codes[entries[position].row], np.uint64(0)
+        if position < n_ahead:
+            _prefetch_row(codes, stride, entries[position + LOOKAHEAD].row)
+        row, word = codes[entries[position].row * np.uint64(stride) :], np.uint64(0)
         for lane in range(WIDTH):
-            bins |= np.uint64(codes[features[lane]]) << np.uint64(8 * lane)
-        panel.bins[position] = bins
-    n_bins = 0
-    for lane in range(WIDTH):
-        n_bins = max(n_bins, binned.n_bins[features[lane]])
-    return n_bins
+            word |= np.uint64(row[offsets[lane]]) << np.uint64(8 * lane)
+        bins[position] = word
+
+
+@inlined
+def _prefetch_row(codes: Bytes, stride: int, row: Integer) -> None:
+    prefetch(codes, row * stride)
+    prefetch(codes, row * stride + stride - 1)
 
 
 @inlined
 def _random_cuts(panel: Panel, work: Any, n_rows: int) -> Lanes:
     """Evenly drawn from each lane's least known bin up to, but short of, its greatest."""
+    for lane in range(WIDTH):
+        panel.answers[lane] = uniform(feature_key(work, panel.features[lane]))
     least, greatest = spread(N_CODES), spread(UNKNOWN)
     for position in range(n_rows):
         bins = from_bytes(panel.bins[position])
         known = where(bins > spread(UNKNOWN), bins, spread(N_CODES))
         least, greatest = where(least > known, known, least), where(bins > greatest, bins, greatest)
-    for lane in range(WIDTH):
-        panel.answers[lane] = uniform(feature_key(work, panel.features[lane]))
     return least + (greatest - least) * load(panel.answers, 0)
 
 
 @inlined
-def _add(
-    cuts: Floats, sums: Floats, is_paired: bool, n_cuts: int, channel: int, bins: np.uint64, amount: float
+def _compare(channels: Channels, entries: Records, bins: Words, cuts: Floats, n_cuts: int, sums: Floats) -> None:
+    for position in range(len(entries)):
+        entry, lanes = entries[position], from_bytes(bins[position])
+        weight, first = entry.weight, channels.of_label[entry.label] * n_cuts
+        if channels.is_regression:
+            amount = weight * (entry.target - channels.centre)
+            for cut in range(n_cuts):
+                is_left = load(cuts, cut) >= lanes
+                _add_where(is_left, amount, sums, cut)
+                _add_where(is_left, weight, sums, n_cuts + cut)
+        else:
+            for cut in range(n_cuts):
+                _add_where(load(cuts, cut) >= lanes, weight, sums, first + cut)
+        for cut in range(n_cuts if channels.count else 0):
+            _add_where(load(cuts, cut) >= lanes, 1.0, sums, channels.count * n_cuts + cut)
+
+
+@inlined
+def _add_where(mask: Any, amount: float, sums: Floats, index: int) -> None:
+    store(sums, index, where(mask, load(sums, index) + amount, load(sums, index)))
+
+
+@subroutine
+def _fill_histograms(
+    codes: Bytes, stride: int, features: Words, channels: Channels, entries: Records, n_cuts: int, sums: Floats
 ) -> None:
-    """Add a row to every candidate that it goes left at, or else to its own bin in each lane's histogram."""
-    first = channel * n_cuts
-    if is_paired:
-        lanes = from_bytes(bins)
-        for cut in range(n_cuts):
-            before = load(sums, first + cut)
-            store(sums, first + cut, where(load(cuts, cut) >= lanes, before + amount, before))
-    else:
-        for lane in range(WIDTH):
-            code = (bins >> np.uint64(8 * lane)) & np.uint64(0xFF)
-            sums[(np.uint64(first) + code) * np.uint64(WIDTH) + np.uint64(lane)] += amount
+    size, n_ahead = np.uint64(n_cuts * WIDTH), n_prefetched(len(entries))
+    for position in range(len(entries)):
+        if position < n_ahead:
+            _prefetch_row(codes, stride, entries[position + LOOKAHEAD].row)
+        entry = entries[position]
+        row, weight = codes[entry.row * np.uint64(stride) :], entry.weight
+        if channels.is_regression:
+            amount = weight * (entry.target - channels.centre)
+            for lane in range(WIDTH):
+                if lane < len(features):
+                    cell = np.uint64(row[features[lane]] * WIDTH + lane)
+                    sums[cell] += amount
+                    sums[size + cell] += weight
+        else:
+            _add_to_bins(row, features, weight, sums, channels.of_label[entry.label] * size)
+        if channels.count:
+            _add_to_bins(row, features, 1.0, sums, np.uint64(channels.count) * size)
+
+
+@inlined
+def _add_to_bins(row: Bytes, features: Words, amount: float, sums: Floats, first: np.uint64) -> None:
+    for lane in range(WIDTH):  # A fixed length unrolls.
+        if lane < len(features):
+            sums[first + np.uint64(row[features[lane]] * WIDTH + lane)] += amount
+
+
+@inlined
+def _accumulate(sums: Floats, n_channels: int, n_cuts: int) -> None:
+    for first in range(0, n_channels * n_cuts, n_cuts):
+        running = spread(0.0)
+        for index in range(first, first + n_cuts):
+            running += load(sums, index)
+            store(sums, index, running)

@@ -53,7 +53,7 @@ def problem_of(error: BaseException) -> Problem:
             return problem(status, str(error), [Fault(loc=list(error.loc), msg=str(error))])
         case ValidationError():
             return invalid_fields(error.errors())
-        case OSError(errno=errno.ENOSPC | errno.EDQUOT):
+        case OSError(errno=errno.ENOSPC | errno.EDQUOT | errno.EFBIG):
             return problem(507, _DISK_FULL)
         case OperationalError() if "disk is full" in str(error.orig) or "No space left" in str(error.orig):
             return problem(507, _DISK_FULL)

@@ -37,7 +37,7 @@ def split_multipart(upload: Upload) -> tuple[Texts, bytes | Path | None]:
     config |= {"MAX_FIELDS": 2 * settings().max_columns, "MAX_FIELD_SIZE": settings().max_json_bytes}
     try:
         parser = create_form_parser({"Content-Type": upload.content_type.encode("latin-1")}, on_field, on_file, config)
-        with upload.body.open("rb") if isinstance(upload.body, Path) else BytesIO(upload.body) as body:
+        with upload.open() as body:
             while chunk := body.read(LARGE_BYTES):
                 parser.write(chunk)
         parser.finalize()

@@ -4,7 +4,6 @@ import gzip
 import re
 import zlib
 from dataclasses import dataclass, replace
-from io import BytesIO
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 from urllib.parse import parse_qs
@@ -101,7 +100,8 @@ def _split(upload: Upload, fields: type[Fields], bare: bool) -> tuple[dict[str, 
         if isinstance(file, bytes) and re.fullmatch(rb"[^\x00-\x1f,{\[]{1,200}\.\w{2,7}", file):
             raise InputError("data holds a file's name, not the file. With curl, write -F data=@NAME.", ("data",))
         return form_values(texts, fields), file
-    head = _head(upload.body)
+    with upload.open() as body:
+        head = body.read(LARGE_BYTES)
     if not head.strip():
         raise InputError(f"The request has no table. {_HOW_TO_SEND}", ("data",))
     is_one_line = not _LINE_END_OR_BINARY.search(head)
@@ -170,22 +170,12 @@ def _is_json_lines(head: bytes) -> bool:
     return bool(re.search(rb"\}[ \t\r]*\n\s*\{", head))
 
 
-def _head(body: bytes | Path) -> bytes:
-    if isinstance(body, bytes):
-        return body
-    with body.open("rb") as file:
-        return file.read(LARGE_BYTES)
-
-
 def _inflated(upload: Upload) -> Upload:
     if not upload.is_gzipped:
         return upload
     path = upload.scratch / "inflated"
     try:
-        with (
-            gzip.open(upload.body if isinstance(upload.body, Path) else BytesIO(upload.body)) as source,
-            path.open("wb") as file,
-        ):
+        with upload.open() as packed, gzip.open(packed) as source, path.open("wb") as file:
             while chunk := source.read(LARGE_BYTES):
                 if file.tell() + len(chunk) > settings().max_upload_bytes:
                     raise too_large(is_json=False)

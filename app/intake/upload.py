@@ -4,8 +4,9 @@ import re
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from io import BytesIO
 from pathlib import Path
-from typing import Annotated, Any
+from typing import IO, Annotated, Any
 
 from anyio import open_file, to_thread
 from fastapi import Depends, Request
@@ -43,6 +44,9 @@ class Upload:
     @property
     def media_type(self) -> str:
         return media_type(self.content_type)
+
+    def open(self) -> IO[bytes]:
+        return BytesIO(self.body) if isinstance(self.body, bytes) else self.body.open("rb")
 
 
 def media_type(content_type: str) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from sqlalchemy import delete, select
 
-from app.models.files import PREDICTORS
+from app.models.files import PREDICTORS, delete_predictor
 from app.settings import data_folder
 from app.storage.blobs import SCRATCH, blobs, local_files
 from app.storage.database import engine, fetch
@@ -27,7 +27,7 @@ def empty_trash() -> None:
 def sweep_predictors() -> None:
     if here := {folder.name for folder in data_folder(PREDICTORS).iterdir()}:
         for model_id in here - {model.id for model in fetch(select(models.c.id))}:
-            local_files().delete(f"{PREDICTORS}/{model_id}")
+            delete_predictor(model_id)
 
 
 def sweep_scratch() -> None:

@@ -8,14 +8,17 @@ from functools import lru_cache
 from typing import Any
 
 from distributed import KilledWorker, get_worker, worker_client
+from distributed.system import MEMORY_LIMIT
 
 from app.datasets.records import load_table
 from app.errors import Problem, problem, problem_of
 from app.models.files import Stored, store_model, store_search
 from app.processes import give_way
 from app.settings import settings
+from core.data.typed import TypedTable
 from core.evaluate.job import Job, Piece
 from core.learners.learner import Run
+from core.learners.registry import LEARNERS
 from core.spec import Ceilings, TrainingSpec
 from core.train import train
 
@@ -23,6 +26,7 @@ NEWS = "treeserve"  # the topic on which workers tell supervisors about jobs
 ATTEMPTS = 4  # for a task whose worker dies under it
 
 _NEWS_SECONDS = 0.25
+_ROWS_WORTH_SPREADING = 100_000  # over all trees; for less, sending pieces takes longer than fitting them
 
 running_models: list[str] = []  # the ids that this process is working on, the latest last
 
@@ -39,6 +43,10 @@ class Order:
     spread: bool  # whether other machines may take a share
 
 
+def memory_limit() -> int:
+    return int(settings().max_job_memory_bytes or 0.75 * MEMORY_LIMIT)
+
+
 def out_of_memory(cause: str) -> Problem:
     return problem(
         422,
@@ -48,6 +56,7 @@ def out_of_memory(cause: str) -> Problem:
 
 
 def run_job(order: Order) -> Stored | Problem:
+    _job_of.cache_clear()  # Another job's table must not count against this one's memory.
     with _working_on(order):
         try:
             return _train(order)
@@ -63,7 +72,7 @@ def _train(order: Order) -> Stored:
     table = load_table(order.table_folder)
     timings = {"queue_s": max(started - order.created_at, 0), "read_s": time.time() - started}
     spec = TrainingSpec.model_validate_json(order.spec)
-    cluster = _Spread.over_workers(order)
+    cluster = _Spread.over_workers(order) if order.spread and _is_worth_spreading(spec, table) else None
     trained = train(
         table, spec, threads=settings().threads, ceilings=order.ceilings, progress=progress, cluster=cluster
     )
@@ -71,6 +80,12 @@ def _train(order: Order) -> Stored:
         store_search(order.model_id, trained.search.model_dump_json())
     summary = trained.report.model_dump(mode="json")
     return store_model(order.model_id, trained.model, summary | {"timings": timings | summary["timings"]})
+
+
+def _is_worth_spreading(spec: TrainingSpec, table: TypedTable) -> bool:
+    default = LEARNERS[spec.algorithm].params.model_fields.get("n_estimators")
+    n_trees = int(spec.params.get("n_estimators", default.default)) if default else 1
+    return spec.search is not None or table.n_rows * n_trees >= _ROWS_WORTH_SPREADING
 
 
 class _Progress:
@@ -94,8 +109,6 @@ class _Spread:
 
     @classmethod
     def over_workers(cls, order: Order) -> "_Spread | None":
-        if not order.spread:
-            return None
         with worker_client(separate_thread=False) as client:
             workers = len(client.nthreads())
         return cls(order, workers) if workers > 1 else None
@@ -125,7 +138,7 @@ def _outcome(future: Any) -> Any:
 
 def _run_piece(order: Order, sealed: _Sealed) -> Any:
     with _working_on(order):
-        return sealed.piece(_job_of(order), Run(settings().threads))
+        return sealed.piece(_job_of(order), Run(settings().threads, memory=memory_limit()))
 
 
 @lru_cache(maxsize=1)

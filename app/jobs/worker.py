@@ -1,6 +1,7 @@
 """Guard a Dask worker: a task that is released or outgrows its memory ends the process, which is then replaced."""
 
 import asyncio
+import gc
 import os
 import threading
 from contextlib import suppress
@@ -9,11 +10,9 @@ from typing import Any
 
 import psutil
 from distributed import Worker, WorkerPlugin
-from distributed.system import MEMORY_LIMIT
 
-from app.jobs.tasks import NEWS, running_models
+from app.jobs.tasks import NEWS, memory_limit, running_models
 from app.processes import give_way
-from app.settings import settings
 from core.warmup import warm_training
 
 _MEMORY_CHECK_SECONDS = 0.05
@@ -38,11 +37,11 @@ class JobGuard(WorkerPlugin):  # type: ignore[misc]
 
 
 async def _watch_memory(worker: Worker) -> None:
-    process, limit = psutil.Process(), settings().max_job_memory_bytes or int(MEMORY_LIMIT * 0.75)
+    process, limit = psutil.Process(), memory_limit()
     while not ((latest := running_models[-1:]) and process.memory_info().rss > limit):
         await asyncio.sleep(_MEMORY_CHECK_SECONDS)
     try:
-        await worker.scheduler.log_event(topic=NEWS, msg={"model": latest[0], "memory_limit": int(limit)})
+        await worker.scheduler.log_event(topic=NEWS, msg={"model": latest[0], "memory_limit": limit})
     finally:
         os._exit(0)
 
@@ -50,3 +49,4 @@ async def _watch_memory(worker: Worker) -> None:
 def _warm_up() -> None:
     give_way()
     warm_training()
+    gc.freeze()  # A full collection would otherwise add a tenth of a second to one job in a few.

@@ -1,5 +1,6 @@
 """A model's files: its artifact and search result among the blobs, and its predictor on this machine."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -94,6 +95,10 @@ def load_predictor(model_id: str) -> Predictor | None:
     except FileNotFoundError:
         pass
     return None
+
+
+def delete_predictor(model_id: str) -> None:
+    shutil.rmtree(local_files().root / PREDICTORS / model_id, ignore_errors=True)
 
 
 def _layout() -> str:

@@ -9,7 +9,7 @@ from sqlalchemy import delete, func, insert, select, update
 from app.aliases.records import aliases_of, delete_alias, offer_alias
 from app.datasets.records import find_dataset
 from app.errors import Problem, ServiceError
-from app.models.files import Stored, model_folder, upload_folder
+from app.models.files import Stored, delete_predictor, model_folder, upload_folder
 from app.names import is_name
 from app.settings import settings
 from app.storage.database import Change, Record, changing, engine, fetch
@@ -127,6 +127,7 @@ def delete_model(name: str, force: bool) -> None:
         change.free(model_folder(model.id))
         if model.status in ACTIVE:
             _free_upload(change, model)
+    delete_predictor(model.id)  # Other machines' janitors delete theirs.
 
 
 def _job_that_asks_for(alias: str, change: Change | None) -> str:

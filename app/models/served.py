@@ -1,12 +1,12 @@
 """A ready model as requests use it, each of its forms loaded on first use."""
 
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
 from anyio import Lock, to_thread
 
 from app.models.files import load_artifact, load_predictor, store_predictor
-from app.offload import offload
 from app.settings import settings
 from app.storage.database import Record
 from core.data.encoder import Encoder
@@ -48,7 +48,7 @@ class ServedModel:
 
     @cached_property
     def predictor(self) -> Predictor:
-        return load_predictor(self.id) or _derive_predictor(self.id, self.digest)
+        return _open_predictor(self.id, self.digest)
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -56,23 +56,18 @@ class ServedModel:
 
     async def load(self) -> None:
         """Get ready to predict, once however many requests ask at the same time."""
-        async with self._loading:
-            if self.is_loaded:
-                return
-            if self.is_large and not await to_thread.run_sync(load_predictor, self.id):
-                await offload(_write_predictor, self.id, self.digest, heavy=True)
-            await to_thread.run_sync(getattr, self, "encoder")
-            self.is_loaded = True
+        if not self.is_loaded:
+            async with self._loading:
+                await to_thread.run_sync(getattr, self, "encoder")
+                self.is_loaded = True
 
 
-def _derive_predictor(model_id: str, digest: str) -> Predictor:
-    predictor = Predictor.of(load_artifact(model_id, digest).estimator, settings().threads)
-    try:
-        store_predictor(model_id, predictor)
-    except OSError:  # With a full disk, this process predicts from its own copy.
+@lru_cache(maxsize=2)  # for helper processes, which get a new ServedModel with each call
+def _open_predictor(model_id: str, digest: str) -> Predictor:
+    """The first use on a machine writes the predictor's file, which keeps that out of the training job's time."""
+    if predictor := load_predictor(model_id):
         return predictor
+    predictor = Predictor.of(load_artifact(model_id, digest).estimator, settings().threads)
+    with suppress(OSError):  # With a full disk, this process predicts from its own copy.
+        store_predictor(model_id, predictor)
     return load_predictor(model_id) or predictor
-
-
-def _write_predictor(model_id: str, digest: str) -> None:
-    _derive_predictor(model_id, digest)

@@ -17,9 +17,10 @@ from app.predictions.inference import Answers, PredictOptions, as_json, infer
 from app.responses import JSON, to_json
 from app.settings import settings
 from app.tables.write import label_column, write_csv, write_parquet
-from core.data.cells import as_text, from_cells
+from core.data.cells import from_cells
 from core.data.encoder import Encoded
 from core.errors import InputError
+from core.export.sql.select import probability_names
 
 _LONGEST_HEADER = 3000  # Proxies refuse an answer whose headers pass about 4 KB.
 
@@ -85,8 +86,7 @@ def _as_columns(model: ServedModel, batch: Encoded, answers: Answers) -> dict[st
         "prediction": label_column(target.classes, answers.predictions) if target.classes else answers.predictions
     }
     if answers.probabilities is not None:
-        names = (f"probability_{as_text(label)}" for label in target.classes)
-        columns |= zip(names, answers.probabilities.T, strict=True)
+        columns |= zip(probability_names(target.classes), answers.probabilities.T, strict=True)
     if answers.rules is not None:
         columns["rule"] = pa.array(answers.rules, pa.int64())
     kept = batch.kept or {}

@@ -7,10 +7,10 @@ from pydantic import BaseModel, Field
 
 from app.models.served import ServedModel
 from core.arrays import Columns, Outputs
+from core.data.schema import Target
 from core.errors import InputError
-from core.model.forest import Forest
 from core.predict.predictor import decide
-from core.predict.walk import find_leaves
+from core.predict.rules import lone_tree, rules_met
 
 
 class RowOptions(BaseModel):
@@ -25,6 +25,10 @@ class RowOptions(BaseModel):
 
 class DecisionOptions(RowOptions):
     threshold: float | None = Field(None, ge=0, le=1, description="The probability from which `positive_class` wins.")
+
+    def check_threshold(self, target: Target) -> None:
+        if self.threshold is not None and target.positive is None:
+            raise InputError("A threshold needs a model of two classes.", ("query", "threshold"))
 
 
 class PredictOptions(DecisionOptions):
@@ -44,8 +48,7 @@ class Answers(NamedTuple):
 
 def infer(model: ServedModel, columns: Columns, options: PredictOptions, threads: int = 1) -> Answers:
     target, predictor = model.schema.target, model.predictor
-    if options.threshold is not None and target.positive is None:
-        raise InputError("A threshold needs a model of two classes.", ("query", "threshold"))
+    options.check_threshold(target)
     rules = _rules(model, columns) if options.rule else None
     outputs = predictor.outputs(columns, None, threads)
     if not target.classes:
@@ -68,9 +71,7 @@ def as_json(model: ServedModel, answers: Answers, warnings: list[str]) -> dict[s
 
 
 def _rules(model: ServedModel, columns: Columns) -> list[int | None]:
-    body = model.model.estimator.body if model.summary["size"]["trees"] == 1 else None
-    if type(body) is not Forest:
+    tree = lone_tree(model.model.estimator.body) if model.summary["size"]["trees"] == 1 else None
+    if tree is None:
         raise InputError("Only a single tree has one rule for each row. Use /explain instead.", ("query", "rule"))
-    tree = body.trees[0]
-    nodes = find_leaves(tree, columns)
-    return [None if blends else node for node, blends in zip(nodes.tolist(), tree.is_split[nodes], strict=True)]
+    return rules_met(tree, columns)

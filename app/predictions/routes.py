@@ -61,6 +61,7 @@ async def evaluate_model(model: ModelName, upload: Received, options: Annotated[
 
 
 def _score(model: ServedModel, upload: Upload, options: EvaluateOptions) -> Scores:
+    options.check_threshold(model.schema.target)
     return evaluate(
         read_request(upload, TableFields).raw(),
         model.encoder,

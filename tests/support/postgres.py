@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -10,16 +9,37 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.service import free_port
+
 
 @pytest.fixture(scope="session")
 def postgres_url():
-    with running_postgres() as url:
-        yield url
+    with running_postgres() as server:
+        yield server.url
+
+
+class Postgres:
+    def __init__(self, pg_ctl, folder, user):
+        self._pg_ctl, self._folder, self._user = pg_ctl, folder, user
+        self._port = free_port()
+        self.url = f"postgresql://postgres@127.0.0.1:{self._port}/postgres"
+        self._control("init", "-o", "--username=postgres --auth=trust --encoding=UTF8 --no-locale --no-sync")
+
+    def start(self):
+        self._control("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {self._port} -k '' -F -c jit=off")
+
+    def stop(self):
+        """As a crash would."""
+        self._control("stop", "-m", "immediate")
+
+    def _control(self, *arguments):
+        command = [self._pg_ctl, "--silent", "-D", "data", *arguments]
+        subprocess.run(command, cwd=self._folder, user=self._user, check=True)
 
 
 @contextmanager
 def running_postgres():
-    """Gives its URL. Skips the test where PostgreSQL is not installed."""
+    """Skips the test where PostgreSQL is not installed."""
     debian = sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True)
     pg_ctl = shutil.which("pg_ctl", path=os.pathsep.join([os.environ["PATH"], *debian]))
     if pg_ctl is None:
@@ -28,15 +48,9 @@ def running_postgres():
     with tempfile.TemporaryDirectory(prefix="postgres-") as folder:
         if user:
             shutil.chown(folder, user)
-
-        def control(*arguments):
-            subprocess.run([pg_ctl, "--silent", "-D", "data", *arguments], cwd=folder, user=user, check=True)
-
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-        control("init", "-o", "--username=postgres --auth=trust --encoding=UTF8 --no-locale --no-sync")
-        control("start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F -c jit=off")
+        server = Postgres(pg_ctl, folder, user)
+        server.start()
         try:
-            yield f"postgresql://postgres@127.0.0.1:{port}/postgres"
+            yield server
         finally:
-            control("stop", "-m", "immediate")
+            server.stop()

@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -49,14 +49,26 @@ ENDLESS = {
 }
 
 
+# The same tree, for a few seconds.
+SLOW = {"data": ENDLESS["data"], "validation": {"folds": 60}}
+
+
+def have_ended(processes):
+    def is_running(process):
+        with suppress(psutil.NoSuchProcess):
+            return process.status() != psutil.STATUS_ZOMBIE
+
+    return not any(map(is_running, processes))
+
+
 class Command:
     """A `treeserve` subcommand. Keyword arguments are settings, such as `max_trees=5`."""
 
-    def __init__(self, folder, *arguments, **settings):
+    def __init__(self, folder, *arguments, environment=None, **settings):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.data_dir = Path(settings.get("data_dir", self.folder / "data"))
-        self.arguments = arguments
+        self.arguments, self.environment = arguments, environment or {}
         self.settings = {**DEFAULTS, "data_dir": self.data_dir, **settings}
         self.process = None
 
@@ -65,7 +77,9 @@ class Command:
         own = {f"TREESERVE_{name.upper()}": str(value) for name, value in self.settings.items()}
         command = [sys.executable, "-c", "from app.cli import cli; cli()", *self.arguments]
         with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(command, cwd=ROOT, env=inherited | own, stdout=log, stderr=log)
+            self.process = subprocess.Popen(
+                command, cwd=ROOT, env=inherited | own | self.environment, stdout=log, stderr=log
+            )
         return self
 
     @property
@@ -76,6 +90,28 @@ class Command:
         with suppress(psutil.NoSuchProcess):
             return psutil.Process(self.process.pid).children(recursive=True)
         return []
+
+    def spawned(self, depth):
+        """Its children (1), such as the supervisor and the serving processes, or theirs (2), such as workers."""
+        level = [psutil.Process(self.process.pid)]
+        for _ in range(depth):
+            level = [child for parent in level for child in parent.children() if "spawn_main" in str(child.cmdline())]
+        return level
+
+    @contextmanager
+    def disk_full(self):
+        """No process can write to a file: a limit of theirs stands in for a disk, which a test cannot fill."""
+
+        def allow(size):
+            for process in [psutil.Process(self.process.pid), *self.descendants()]:
+                with suppress(psutil.NoSuchProcess):
+                    process.rlimit(psutil.RLIMIT_FSIZE, (size, psutil.RLIM_INFINITY))
+
+        allow(0)
+        try:
+            yield
+        finally:
+            allow(psutil.RLIM_INFINITY)
 
     def kill(self):
         """As `kill -9` does: only the process itself."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -92,11 +92,11 @@ class Typer:
         """A column of numbers or of dates."""
         check_reading(reading, notation, name, cells, self.rows, ", or make the column a category under types")
         values = reading.values
-        known = np.sort(values)[: len(values) - np.count_nonzero(np.isnan(values))]
-        ends, n_distinct = known[[0, -1]].tolist() if len(known) else [], count_sorted(known)
+        ends, n_missing, n_distinct = _summarize(values)
+        largest = max(map(abs, ends), default=0)
         if notation is not NUMBER:
             ends, stored = list(map(format_date, ends)), to_timestamps(values)
-        elif (largest := max(map(abs, ends), default=0)) < _LARGEST_EXACT and np.array_equal(known, np.rint(known)):
+        elif largest < _LARGEST_EXACT and not _has_fractions(values[:100]) and not _has_fractions(values):
             narrowest = pa.from_numpy_dtype(np.min_scalar_type(-int(largest) - 1))
             ends, stored = list(map(int, ends)), pa.array(values, from_pandas=True).cast(narrowest, safe=False)
         else:
@@ -105,7 +105,7 @@ class Typer:
             stored = cells.dictionary_encode()  # Should these turn out to be classes, "7" must come back as text.
         low, high = ends or (None, None)
         summary = ColumnSummary(
-            name=name, type=notation.type, missing=len(values) - len(known), distinct=n_distinct, min=low, max=high
+            name=name, type=notation.type, missing=n_missing, distinct=n_distinct, min=low, max=high
         )
         return TypedColumn(summary, stored, way=reading.way)
 
@@ -147,6 +147,17 @@ class Typer:
         return TypedColumn(summary, cells)
 
 
+def _summarize(values: Floats) -> tuple[list[Any], int, int]:
+    """The least and the greatest, if there are any; how many are missing; and how many are distinct."""
+    n_missing = int(np.count_nonzero(np.isnan(values)))
+    known = np.sort(values)[: len(values) - n_missing]
+    return known[[0, -1]].tolist() if len(known) else [], n_missing, count_sorted(known)
+
+
+def _has_fractions(values: Floats) -> bool:
+    return bool(np.any(np.floor(values) < values))
+
+
 def _is_identifier(column: TypedColumn) -> bool:
     n_distinct, n_filled = column.summary.distinct, len(column.cells) - column.summary.missing
     is_key = 2 < n_distinct == n_filled and says_identifier(column.summary.name)
@@ -165,7 +176,7 @@ def _reads_a_third(notation: Notation, sample: list[Cell]) -> bool:
 
 def _are_codes(values: Floats, cells: Cells) -> bool:
     """Whether they are whole numbers with leading zeros, or with more digits than a float keeps."""
-    if pa.types.is_floating(cells.type) or np.any(np.floor(values[:100]) < values[:100]):
+    if pa.types.is_floating(cells.type) or _has_fractions(values[:100]):
         return False
     if _LARGEST_EXACT <= np.fmax.reduce(np.abs(values), initial=0) < np.inf:
         return not _any_matches(cells.cast(pa.string()), r"\d[.,eE]")

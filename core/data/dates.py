@@ -78,9 +78,10 @@ def to_seconds(moments: Cells) -> Floats:
 
 
 def to_timestamps(seconds: Floats) -> Cells:
-    whole = np.floor(np.nan_to_num(seconds))
-    microseconds = whole.astype(np.int64) * 10**6 + np.rint(np.nan_to_num(seconds - whole) * 1e6).astype(np.int64)
-    return pa.array(microseconds, TIMESTAMP, mask=np.isnan(seconds))
+    microseconds = seconds * 1e6
+    return (
+        pa.array(np.rint(microseconds, out=microseconds), from_pandas=True).cast(pa.int64(), safe=False).view(TIMESTAMP)
+    )
 
 
 def customary_order(cell: Cell) -> str | None:

@@ -50,6 +50,8 @@ def _type_table(
                     raise
                 return typer.column(name, cells, "identifier")
 
+        # A column being typed takes several times its final room, so only a small share of them is in hand at once.
+        threads = min(threads, max(len(raw.names) // 8, 2))
         columns = map_threads(type_column, range(len(raw.names)), threads_for(len(rows), threads))
     columns = [each for each in columns if each.summary.distinct or not is_unnamed(each.summary.name)] or columns
     facts = Facts(

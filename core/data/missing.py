@@ -43,4 +43,5 @@ class Markers:
 
 def _blank(text: Cells, markers: set[str]) -> Cells:
     text = pc.utf8_trim_whitespace(text)
-    return pc.if_else(pc.is_in(pc.ascii_lower(text), pa.array(markers, pa.string())), None, text)
+    is_marker = pc.is_in(pc.ascii_lower(text), pa.array(markers, pa.string()))
+    return pc.if_else(is_marker, None, text) if is_marker.true_count else text

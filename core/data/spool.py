@@ -12,7 +12,7 @@ import pyarrow as pa
 from core.data.cells import Cells
 from core.data.raw import Batch
 
-_BYTES_IN_MEMORY = 192 << 20
+_BYTES_IN_MEMORY = 16 << 20
 
 
 class Spool(AbstractContextManager["Spool"]):

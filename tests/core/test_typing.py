@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.data.counting import count_texts
+from core.data.counting import count_distinct
 from core.data.dates import format_date, parse_date
 from core.data.detect import type_table
 from core.data.notation import DATE, NUMBER, Conventions
@@ -189,7 +189,7 @@ def test_a_stored_table_is_the_table(tmp_path):
 @given(st.lists(st.none() | st.text("ab北", max_size=3)), st.integers(0, 3))
 @settings(derandomize=True)
 def test_texts_are_counted_as_a_set_counts_them(texts, start):
-    assert count_texts(pa.array(texts, pa.string())[start:]) == len(set(texts[start:]) - {None})
+    assert count_distinct(pa.array(texts, pa.string())[start:]) == len(set(texts[start:]) - {None})
 
 
 NUMBER_STYLES = ["{:.0f}", "{:.3f}", "{:,.2f}", "${:,.0f}", "{:.1f}%", "({:,.2f} €)", "{:.2e}", " {:+.1f}"]

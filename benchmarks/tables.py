@@ -1,10 +1,13 @@
-"""Generated tables whose targets need deep trees: interactions, curves and noise."""
+"""The tables that are timed: public ones, and generated ones with interactions, curves and noise."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+
+from tests.support.shared import SHARED
 
 Shape = Literal["dense", "mixed"]
 
@@ -18,6 +21,19 @@ class Generated:
     y: NDArray[np.float64]
     n_classes: int  # zero for regression
     categories: dict[int, int]  # column -> levels
+
+    def frame(self) -> pd.DataFrame:
+        """Columns x0, x1, ... and y, with categories as text."""
+        frame = pd.DataFrame(self.X).add_prefix("x")
+        for column, count in self.categories.items():
+            codes = np.nan_to_num(self.X[:, column], nan=-1).astype(np.int32)
+            frame[f"x{column}"] = pd.Categorical.from_codes(codes, [f"c{level}" for level in range(count)])
+        return frame.assign(y=self.y.astype(np.int64) if self.n_classes else self.y)
+
+    def score(self, predictions: NDArray[np.float64]) -> float:
+        if self.n_classes:
+            return float(np.mean(predictions == self.y))
+        return float(1 - np.mean((predictions - self.y) ** 2) / self.y.var())
 
 
 def generate(shape: Shape, n_rows: int, n_classes: int, seed: int = 0, missing: float = 0.0) -> Generated:
@@ -47,3 +63,38 @@ def generate(shape: Shape, n_rows: int, n_classes: int, seed: int = 0, missing: 
     if missing:
         X[rng.random(X.shape) < missing] = np.nan
     return Generated(X, y, n_classes, categories)
+
+
+@dataclass(frozen=True)
+class Case:
+    shape: Shape | Literal["adult", "titanic"]
+    n_rows: int
+    n_classes: int = 2
+    missing: float = 0.0
+
+    def __str__(self) -> str:
+        task = f"{self.n_classes} classes" if self.n_classes else "regression"
+        return f"{self.shape}, {self.n_rows:,} rows, {task}" + (", gaps" if self.missing else "")
+
+    def train(self) -> Generated:
+        if self.shape == "adult" or self.shape == "titanic":
+            return _public(self.shape)
+        return generate(self.shape, self.n_rows, self.n_classes, 0, self.missing)
+
+    def test(self, n_rows: int = 20_000) -> Generated:
+        """A public table is scored on its training rows."""
+        if self.shape == "adult" or self.shape == "titanic":
+            return self.train()
+        return generate(self.shape, n_rows, self.n_classes, 1, self.missing)
+
+
+def _public(name: str) -> Generated:
+    frame = pd.read_csv(SHARED / "data" / f"{name}.csv")
+    frame = frame.drop(columns=["PassengerId", "Name", "Ticket", "Cabin"], errors="ignore")
+    y = pd.factorize(frame.pop("class" if name == "adult" else "Survived"), sort=True)[0]
+    categories = {}
+    for index, column in enumerate(frame):
+        if not pd.api.types.is_numeric_dtype(frame[column]):
+            codes, levels = pd.factorize(frame[column])
+            frame[column], categories[index] = np.where(codes < 0, np.nan, codes), len(levels)
+    return Generated(frame.to_numpy(np.float64), y.astype(np.float64), 2, categories)

@@ -20,7 +20,7 @@ from core.threads import blocks, map_threads
 Scorer = Callable[[Columns, Rows], Outputs]
 
 # From a body and a number of threads to the function that gives its raw scores.
-SCORERS: dict[str, Callable[[Any, int], Scorer]] = {
+SCORERS: dict[str, Callable[[Any, int], Any]] = {
     "forest": forest_scorer,
     "rule_set": forest_scorer,
     "terms": lambda terms, threads: partial(score_terms, terms),

@@ -102,13 +102,13 @@ def _run_trials(runner: Runner, scoring: str) -> list[list[Trial]]:
 
 def _try_family(family: Family, fold: int, scoring: str, keeps: bool, job: Job, run: Run) -> list[Trial]:
     sides, metric = job.method.folds[fold], METRICS[scoring].of
-    cuttable = any(cut.limits or cut.ccp_alpha for cut in family.cuts)
+    distinct = list(dict.fromkeys(family.cuts))
     try:
-        fit = job.fit(sides.train, family.params, replace(run, cuttable=cuttable))
+        fit = job.fit(sides.train, family.params, replace(run, cuttable=distinct != [Cut()]))
     except InputError as error:
         return [Trial(failure=str(error))] * len(family.cuts)
     trials: dict[Cut, Trial] = {}
-    for cuts, leaves, train, test in stages(fit, sides, list(dict.fromkeys(family.cuts)), run.threads):
+    for cuts, leaves, train, test in stages(fit, sides, distinct, run.threads):
         trials |= dict.fromkeys(cuts, Trial(metric(test), metric(train), leaves, test if keeps else None))
     return [trials[cut] for cut in family.cuts]
 

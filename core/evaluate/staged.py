@@ -41,7 +41,7 @@ def stages(fit: Fit, fold: Fold, cuts: Sequence[Cut], threads: int) -> Iterator[
     cells = len(_shapes(cuts)) * fold.train.table.n_rows * forest.n_outputs
     if forest.combiner == "median" or forest.blends or cells > _MOST_RUNNING_CELLS:
         return _stages_one_by_one(estimator, forest, fold, cuts, threads)
-    return _stages_of_ensemble(estimator, forest, fold, cuts)
+    return _stages_of_ensemble(fit, forest, fold, cuts)
 
 
 def _stages_of_tree(fit: Fit, forest: Forest, fold: Fold, cuts: Sequence[Cut], threads: int) -> Iterator[Stage]:
@@ -58,27 +58,29 @@ def _stages_of_tree(fit: Fit, forest: Forest, fold: Fold, cuts: Sequence[Cut], t
         yield Stage(list(alike), n_leaves, *(side.redirected(np.frombuffer(stand_ins, np.int32)) for side in sides))
 
 
-def _stages_of_ensemble(estimator: Estimator, forest: Forest, fold: Fold, cuts: Sequence[Cut]) -> Iterator[Stage]:
+def _stages_of_ensemble(fit: Fit, forest: Forest, fold: Fold, cuts: Sequence[Cut]) -> Iterator[Stage]:
     """Keep a running total for each shape of tree, and read it off at each number of trees that is asked for."""
-    rows = np.concatenate([fold.train.rows, fold.test.rows])
+    columns, rows = fold.train.table.columns, np.concatenate([fold.train.rows, fold.test.rows])
     totals = {shape: np.tile(forest.base, (len(rows), 1)) for shape in _shapes(cuts)}
     n_leaves = dict.fromkeys(totals, 0)
     due = defaultdict(list)
     for cut in cuts:
         due[trees_kept(forest, cut)].append(cut)
-    for count, (tree, weight) in enumerate(zip(forest.trees, forest.weights, strict=True), 1):
+    for index, tree in enumerate(forest.trees):
         values = tree.node_values(forest.n_outputs)
         if forest.combiner == "vote":
             values = np.eye(forest.n_outputs)[values.argmax(axis=1)]
-        leaves, cutter = find_leaves(tree, fold.train.table.columns, rows), Cutter(tree, forest.stat_names)
+        known = fit.member_leaves.get(index, np.empty(0, np.int32))
+        leaves = np.concatenate([known, find_leaves(tree, columns, rows[len(known) :])])
+        cutter = Cutter(tree, forest.stat_names)
         for shape, total in totals.items():
             stand_ins, tree_leaves = cutter.stand_ins(shape)
-            _add_values(values, float(weight), stand_ins, leaves, total)
+            _add_values(values, float(forest.weights[index]), stand_ins, leaves, total)
             n_leaves[shape] += tree_leaves
-        for cut in due[count]:
-            divisor = 1 if forest.combiner == "sum" else forest.weights[:count].cumsum()[-1]
-            outputs = LINKS[estimator.link](totals[_shape(cut)] / divisor)
-            yield Stage([cut], n_leaves[_shape(cut)], *_parted(outputs, estimator, fold))
+        for cut in due[index + 1]:
+            divisor = 1 if forest.combiner == "sum" else forest.weights.cumsum()[index]
+            outputs = LINKS[fit.estimator.link](totals[_shape(cut)] / divisor)
+            yield Stage([cut], n_leaves[_shape(cut)], *_parted(outputs, fit.estimator, fold))
 
 
 def _stages_one_by_one(

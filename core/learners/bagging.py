@@ -87,7 +87,8 @@ def fit_bagging(sample: Sample, params: AveragingParams, run: Run) -> Fit:
     n_features = sample.table.n_features
     grow_member = params.members(sample, features_per_split(params.max_features_per_tree, n_features), run)
     bags, watch = params.bags(sample), Watch(len(indices), run.progress, run.memory)
-    tally = _tally(bags, params, run) if run.trees is None else None
+    tally = _tally(bags, params, run) if run.trees is None and not run.cuttable else None
+    member_leaves = {}
     shares, adding = np.zeros(n_features, np.int64), Lock()
     n_last = len(indices) % run.threads  # The last trees share the threads that would stand idle.
 
@@ -97,6 +98,8 @@ def fit_bagging(sample: Sample, params: AveragingParams, run: Run) -> Fit:
         member = grow_member(bag, key, run.threads // n_last if indices.stop - index <= n_last else 1)
         if tally:
             tally.add(index, member.tree, member.leaves, bag)
+        if run.cuttable and member.leaves is not None:
+            member_leaves[index] = sample.select(member.leaves)
         with adding:
             shares[:] += np.rint(member.importances * _WHOLE_SHARE).astype(np.int64)
         watch.note(member.tree)
@@ -104,7 +107,9 @@ def fit_bagging(sample: Sample, params: AveragingParams, run: Run) -> Fit:
 
     trees = map_threads(grow, indices, run.threads)
     estimator = _estimator(trees, shares, sample, params)
-    return Fit(estimator, *tally.close()) if tally else Fit(estimator, details={"shares": shares.tolist()})
+    if tally:
+        return Fit(estimator, *tally.close())
+    return Fit(estimator, details={"shares": shares.tolist()}, member_leaves=member_leaves)
 
 
 def join_bagging(sample: Sample, params: AveragingParams, run: Run, fits: Sequence[Fit]) -> Fit:

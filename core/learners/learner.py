@@ -26,7 +26,7 @@ class Run:
     trees: range | None = None  # of an ensemble of independent trees, grow only these
     out_of_bag: bool = False  # whether the caller wants Fit.out_of_bag
     memory: int | None = None  # bytes; a forest that is on course to need more fails early
-    cuttable: bool = False  # whether the caller will cut an ensemble's trees short, so that splits need values too
+    cuttable: bool = False  # whether a search will cut the ensemble short: it needs values at splits, and no outputs
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,7 @@ class Fit:
     details: dict[str, Any] = field(default_factory=dict)  # JSON facts for the Model, such as what pruning removed
     warnings: tuple[str, ...] = ()
     leaves: Ints | None = None  # for sample.rows, in a single tree; cheaper than `outputs`, and used in their place
+    member_leaves: dict[int, Ints] = field(default_factory=dict)  # the same by tree, if known, under Run.cuttable
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Learner(Generic[P]):
         fit = self.grow(_near_one(weighed), params, run)
         # A class of weight zero leaves the sample, and the learner's outputs then miss its rows.
         if len(weighed.rows) < len(sample.rows):
-            return replace(fit, outputs=None, out_of_bag=None, leaves=None)
+            return replace(fit, outputs=None, out_of_bag=None, leaves=None, member_leaves={})
         return fit
 
 

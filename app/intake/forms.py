@@ -33,7 +33,8 @@ def split_multipart(upload: Upload) -> tuple[Texts, bytes | Path | None]:
             parts[(file.field_name or b"").decode(errors="replace")].append(content)
         file.close()
 
-    config = {"UPLOAD_DIR": str(upload.scratch), "UPLOAD_DELETE_TMP": False, "MAX_MEMORY_FILE_SIZE": LARGE_BYTES}
+    folder = str(upload.scratch) if isinstance(upload.body, Path) else None
+    config = {"UPLOAD_DIR": folder, "UPLOAD_DELETE_TMP": False, "MAX_MEMORY_FILE_SIZE": LARGE_BYTES}
     config |= {"MAX_FIELDS": 2 * settings().max_columns, "MAX_FIELD_SIZE": settings().max_json_bytes}
     try:
         parser = create_form_parser({"Content-Type": upload.content_type.encode("latin-1")}, on_field, on_file, config)

@@ -1,20 +1,23 @@
 """Receive a request's body without looking into it: a small one into memory, a large one onto disk."""
 
 import re
-from collections.abc import AsyncIterator
-from contextlib import ExitStack
+import shutil
+from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import IO, Annotated, Any
 
 from anyio import open_file, to_thread
-from fastapi import Depends, Request
+from fastapi import Depends, Request, Response
+from fastapi.responses import FileResponse
 
 from app.errors import ServiceError
+from app.names import new_id
 from app.responses import JSON
 from app.settings import settings
-from app.storage.blobs import local_files
+from app.storage.blobs import SCRATCH, local_files
 from core.data.options import ReadOptions
 
 LARGE_BYTES = 1 << 20  # Reading more than this would hold the GIL long enough to delay predictions.
@@ -29,7 +32,13 @@ class Upload:
     content_type: str
     is_gzipped: bool  # by its Content-Encoding
     read: dict[str, Any]  # the options of `read` that the query gives
-    scratch: Path  # a folder that lasts until the answer has been sent
+    _scratch: Path
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that lasts until the answer has been sent. Made on first use: a small request needs no disk."""
+        self._scratch.mkdir(parents=True, exist_ok=True)
+        return self._scratch
 
     @property
     def is_large(self) -> bool:
@@ -47,6 +56,17 @@ class Upload:
 
     def open(self) -> IO[bytes]:
         return BytesIO(self.body) if isinstance(self.body, bytes) else self.body.open("rb")
+
+    def answer(self, chunks: Iterable[bytes], content_type: str) -> Response:
+        """Make all of an answer before any is sent, so that a bad last row is still a 422. A large one goes by disk."""
+        held, unread = bytearray(), iter(chunks)
+        for chunk in unread:
+            if len(held) + len(chunk) > LARGE_BYTES:
+                with (self.scratch / "answer").open("wb") as file:
+                    file.writelines(chain([held, chunk], unread))
+                return FileResponse(file.name, media_type=content_type)
+            held += chunk
+        return Response(bytes(held), media_type=content_type)
 
 
 def media_type(content_type: str) -> str:
@@ -77,15 +97,15 @@ async def _receive(request: Request) -> AsyncIterator[Upload]:
     if "missing" in read:
         read["missing"] = request.query_params.getlist("missing")
     is_gzipped = request.headers.get("content-encoding", "").lower() == "gzip"
-    cleanup = ExitStack()
+    scratch = local_files().root / SCRATCH / new_id("request")
     try:
-        path = cleanup.enter_context(local_files().draft())
-        yield Upload(await _spool(request, media_type(content_type), path), content_type, is_gzipped, read, path.parent)
+        yield Upload(await _spool(request, media_type(content_type), scratch), content_type, is_gzipped, read, scratch)
     finally:
-        await to_thread.run_sync(cleanup.close)
+        if scratch.exists():
+            await to_thread.run_sync(shutil.rmtree, scratch)
 
 
-async def _spool(request: Request, kind: str, path: Path) -> bytes | Path:
+async def _spool(request: Request, kind: str, scratch: Path) -> bytes | Path:
     limit = settings().max_json_bytes if kind == JSON else settings().max_upload_bytes
     allowed = limit + (_FORM_OVERHEAD_BYTES if kind == "multipart/form-data" else 0)
     if int(request.headers.get("content-length", 0)) > allowed:
@@ -94,14 +114,15 @@ async def _spool(request: Request, kind: str, path: Path) -> bytes | Path:
     part = await _first_bytes(stream)
     if len(part) <= min(LARGE_BYTES, allowed):
         return part
-    async with await open_file(path, "wb") as file:
+    scratch.mkdir(parents=True)
+    async with await open_file(scratch / "body", "wb") as file:
         while part:
             allowed -= len(part)
             if allowed < 0:
                 raise too_large(kind == JSON)
             await file.write(part)
             part = await _first_bytes(stream)
-    return path
+    return scratch / "body"
 
 
 async def _first_bytes(stream: AsyncIterator[bytes]) -> bytes:

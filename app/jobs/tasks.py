@@ -72,10 +72,9 @@ def _train(order: Order) -> Stored:
     table = load_table(order.table_folder)
     timings = {"queue_s": max(started - order.created_at, 0), "read_s": time.time() - started}
     spec = TrainingSpec.model_validate_json(order.spec)
+    ceilings = order.ceilings._replace(memory=memory_limit())
     cluster = _Spread.over_workers(order) if order.spread and _is_worth_spreading(spec, table) else None
-    trained = train(
-        table, spec, threads=settings().threads, ceilings=order.ceilings, progress=progress, cluster=cluster
-    )
+    trained = train(table, spec, threads=settings().threads, ceilings=ceilings, progress=progress, cluster=cluster)
     if trained.search:
         store_search(order.model_id, trained.search.model_dump_json())
     summary = trained.report.model_dump(mode="json")

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 from fastapi import Response
-from fastapi.responses import FileResponse
 
 from app.intake.posted import TableFields, read_request
 from app.intake.upload import Upload
@@ -43,17 +42,14 @@ def accepted_format(accept: str) -> str:
 
 
 def predict_table(model: ServedModel, upload: Upload, options: PredictOptions) -> Response:
-    """The answer is written out before any of it is sent, so that a bad last row is still a 422."""
     read = {name: value for name, value in upload.read.items() if name != "format"}  # Here that one is the answer's.
     raw = read_request(replace(upload, read=read), TableFields, bare=True).raw(
         [feature.name for feature in model.schema.features]
     )
     batches = model.encoder.batches(raw, keep=options.keep, **options.for_encoder())
     answered = ((batch, infer(model, batch.columns, options, settings().threads)) for batch in batches)
-    path = upload.scratch / "answer"
     if options.format not in FILE_FORMATS:
-        path.write_bytes(to_json(_whole_json(model, answered)))
-        return FileResponse(path, media_type=JSON)
+        return upload.answer([to_json(_whole_json(model, answered))], JSON)
     warnings: list[str] = []
 
     def tables() -> Iterator[dict[str, Any]]:
@@ -62,10 +58,10 @@ def predict_table(model: ServedModel, upload: Upload, options: PredictOptions) -
             yield _as_columns(model, batch, answers)
 
     media_type, write = FILE_FORMATS[options.format]
-    with path.open("wb") as file:
-        file.writelines(write(tables()))
-    headers = {"Treeserve-Model": model.id, "Treeserve-Warnings": _as_header(warnings)}
-    return FileResponse(path, headers=headers, media_type=media_type, filename=f"predictions.{options.format}")
+    response = upload.answer(write(tables()), media_type)
+    response.headers["Content-Disposition"] = f'attachment; filename="predictions.{options.format}"'
+    response.headers.update({"Treeserve-Model": model.id, "Treeserve-Warnings": _as_header(warnings)})
+    return response
 
 
 def _whole_json(model: ServedModel, answered: Iterable[tuple[Encoded, Answers]]) -> dict[str, Any]:

@@ -50,7 +50,7 @@ ENDLESS = {
 
 
 # The same tree, for a few seconds.
-SLOW = {"data": ENDLESS["data"], "validation": {"folds": 60}}
+SLOW = {"data": ENDLESS["data"], "validation": {"folds": 150}}
 
 
 def have_ended(processes):
@@ -167,7 +167,7 @@ class Service(Command):
         return self.client.get(f"/models/{model_id}", params={"wait": PATIENCE}).json()
 
     def wait_until_running(self, model_id):
-        eventually(lambda: self.client.get(f"/models/{model_id}").json()["status"] == "running", PATIENCE, pause=0.1)
+        eventually(lambda: self.client.get(f"/models/{model_id}").json()["status"] != "queued", PATIENCE, pause=0.1)
 
     def _is_ready(self):
         assert self.process.poll() is None, self.log

@@ -15,7 +15,7 @@ from core.data.options import ReadOptions
 from core.data.raw import RawTable
 from core.errors import InputError
 
-_ARFF_DATE = re.compile(r"""^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)date\b.*$""", re.IGNORECASE | re.MULTILINE)
+_ARFF_DATE = re.compile(r"""^([ \t]*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)date\b.*$""", re.IGNORECASE | re.MULTILINE)
 
 
 def parse_json(text: str | bytes, where: str = "The JSON") -> Any:

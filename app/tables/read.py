@@ -47,7 +47,7 @@ _BINARY_FORMATS: dict[FileFormat, bytes] = {
     "arrow": rb"ARROW1\0|\xff\xff\xff\xff",
 }
 _TEXT_FORMATS: dict[FileFormat, str] = {
-    "jsonl": r'\s*\{\s*["}][^\n]*(?<=\})\s*\n\s*\{',
+    "jsonl": r'\s*\{\s*["}].*(?<=\})[ \t]*+\n\s*+\{',
     "json": r'\s*(\{\s*["}]|\[\s*([\[{]|\]\s*$))',
     "arff": r"(?i)(\s*%[^\n]*\n)*+\s*@relation\s",
 }

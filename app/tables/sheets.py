@@ -16,7 +16,7 @@ from core.data.options import ReadOptions
 from core.data.raw import Batch, RawTable
 from core.errors import InputError
 
-_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^<>]*?r=["']([A-Z]{1,3})(\d{1,9})["'][^<>]*(?<!/)>""")
+_FILLED_CELL = re.compile(rb"""<(?:\w+:)?c [^<>]{0,200}?r=["']([A-Z]{1,3})(\d{1,9})["'][^<>]{0,200}(?<!/)>""")
 _BYTES_OF_A_CELL = 32
 _BLOCK = 1 << 20
 

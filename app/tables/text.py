@@ -14,7 +14,8 @@ from core.errors import InputError
 _CHINESE_WORD = re.compile(rb"(?<![a-z])[\x80-\xff]{2}")  # not the öß of Größe
 _DOUBLE_BYTES = re.compile(rb"[\x80-\xff]{3}|([\x81-\xfe][\x40-\xfe]){3}")
 _BLOCK = 1 << 16
-_HEAD = 1 << 20
+_HEAD = 1 << 18
+_LONGEST_LINE = 8 << 20
 
 
 def detect_encoding(file: IO[bytes]) -> str:
@@ -25,7 +26,7 @@ def detect_encoding(file: IO[bytes]) -> str:
     if not sample:
         return "utf-8"
     if b"\0" not in sample:
-        sample += file.readline(_HEAD)  # Do not end within a character.
+        sample += file.readline(_LONGEST_LINE)  # Do not end within a character.
     match = from_bytes(sample, cp_isolation=_candidates(sample), threshold=1.0, preemptive_behaviour=False).best()
     if match is None:
         raise InputError(
@@ -63,7 +64,8 @@ def open_text(file: IO[bytes], options: ReadOptions, errors: str = "strict") -> 
 
 def read_head(file: IO[bytes], options: ReadOptions) -> str:
     file.seek(0)
-    return open_text(io.BytesIO(file.read(_HEAD)), options, errors="replace").read()
+    head = file.read(_HEAD) + file.readline(_LONGEST_LINE)
+    return open_text(io.BytesIO(head), options, errors="replace").read()
 
 
 def read_whole(file: IO[bytes], options: ReadOptions, limits: TableLimits) -> str:

@@ -16,7 +16,7 @@ Cells = Any  # an Arrow array of text, numbers, booleans, timestamps or MIXED, p
 
 MIXED = pa.binary()  # each cell as JSON text, so that 1, "1" and true stay three values
 
-_to_json = json.JSONEncoder(ensure_ascii=False).encode
+_NESTED = {list: "[...]", dict: "{...}"}
 _ARROW_TYPES = {
     frozenset(): pa.string(),
     frozenset({str}): pa.string(),
@@ -31,7 +31,12 @@ def to_cells(values: Sequence[Cell]) -> Cells:
     if arrow_type := _ARROW_TYPES.get(frozenset(map(type, values)) - {type(None)}):
         with suppress(OverflowError, pa.ArrowInvalid):  # an integer too long for its type
             return pa.array(values, arrow_type)
-    return pa.array([None if value is None else _to_json(value).encode() for value in values], MIXED)
+    return pa.array([None if value is None else _to_json(value) for value in values], MIXED)
+
+
+def _to_json(cell: Cell) -> bytes:
+    """What a list or an object holds is never used, and may be nested too deeply to write."""
+    return json.dumps(type(cell)() if type(cell) in _NESTED else cell, ensure_ascii=False).encode()
 
 
 def from_cells(cells: Cells) -> list[Cell]:
@@ -78,7 +83,7 @@ def as_text(cell: Cell) -> str:
     if isinstance(cell, str):
         return cell
     if cell is None or isinstance(cell, bool | list | dict):
-        return _to_json(cell)
+        return _NESTED.get(type(cell)) or json.dumps(cell)
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e16 else cell)
 
 

@@ -59,7 +59,7 @@ class Typer:
         if notation is NUMBER and _are_codes(reading.values, cells):
             return self._text(name, cells)
         if len(reading.strays) and (says_identifier(name) or not _are_slips(reading, notation, cells)):
-            return self._text(name, cells, _stray_warning(name, reading, notation, cells))
+            return _with_stray_warning(self._text(name, cells), reading, notation, cells)
         column = self._ordered(name, cells, notation, reading)
         summary = column.summary
         if not (isinstance(summary.min, int) and isinstance(summary.max, int)):
@@ -120,7 +120,7 @@ class Typer:
         )
         return column._replace(warnings=(warning,))
 
-    def _text(self, name: str, cells: Cells, warnings: tuple[str, ...] = ()) -> TypedColumn:
+    def _text(self, name: str, cells: Cells) -> TypedColumn:
         if is_text(cells) and len(pc.unique(cells[:_SCREENED_CELLS])) > _FEW_VALUES:
             # Gathering a million different texts into categories would take seconds.
             head = pc.utf8_lower(self.conventions.markers.blank_text(cells[:_SCREENED_CELLS])).drop_null()
@@ -129,9 +129,7 @@ class Typer:
                 if _is_identifier(column):
                     return column
         column = self._category(name, cells)
-        return (
-            column.as_identifier() if _is_identifier(column) else column._replace(warnings=column.warnings + warnings)
-        )
+        return column.as_identifier() if _is_identifier(column) else column
 
     def _category(self, name: str, cells: Cells) -> TypedColumn:
         found = categorize(name, cells, self.rows, self.conventions, self.raw.marks_text)
@@ -200,11 +198,14 @@ def _are_slips(reading: Reading, notation: Notation, cells: Cells) -> bool:
     return n_strays <= max(1, len(known) // 100) or len(np.unique(known)) > _FEW_STRAYS
 
 
-def _stray_warning(name: str, reading: Reading, notation: Notation, cells: Cells) -> tuple[str, ...]:
-    if np.count_nonzero(~np.isnan(reading.values)) <= len(reading.strays):
-        return ()
+def _with_stray_warning(column: TypedColumn, reading: Reading, notation: Notation, cells: Cells) -> TypedColumn:
+    # Many a ticket number is all digits, so an identifier is in doubt only if nearly all its cells are numbers.
+    odds = 9 if column.summary.type == "identifier" else 1
+    if np.count_nonzero(~np.isnan(reading.values)) <= odds * len(reading.strays):
+        return column
     word = from_cells(cells.take(reading.strays[:1]))[0]
-    return (
-        f"Column {quote(name)} holds mostly {notation.type}s, but also cells such as {quote(word)}, so it was read as "
-        "text. If those mean a missing value, list them under read.missing.",
+    warning = (
+        f"Column {quote(column.summary.name)} holds mostly {notation.type}s, but also cells such as {quote(word)}, so "
+        "it was read as text. If those mean a missing value, list them under read.missing."
     )
+    return column._replace(warnings=(*column.warnings, warning))

@@ -1,9 +1,10 @@
 """Code rows sent for prediction as the model's training table was coded."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import chain
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ _Step = tuple[int, Any, CellCoder]  # a feature's index, its key in a record or 
 class Encoded(NamedTuple):
     columns: Columns
     warnings: list[str]  # about all rows so far
-    kept: dict[str, Cells] = {}  # noqa: RUF012  # the columns named by `keep`, as they were sent
+    kept: Mapping[str, Cells] = MappingProxyType({})  # the columns named by `keep`, as they were sent
     target: Floats | None = None  # as Table.target, but NaN where it is missing; new classes follow the model's own
     new_classes: tuple[Label, ...] = ()  # those met so far that training never saw
     weights: Floats | None = None

@@ -58,11 +58,13 @@ def prepare(
     sample = Sample(table, coder.weights())
     folds, groups, times = (coder.helper(role) for role in ("fold", "group", "time"))
     typed.release()
+    warned = [target.name, *(feature.name for feature in features)]
+    warned += [name for name, reason in excluded if reason == "identifier"]
     return Prepared(
         sample,
         excluded,
         [int(np.count_nonzero(np.isnan(column))) for column in columns],
-        [*coder.warnings([named.target, *positions]), *find_mistakes(table)],
+        [*coder.warnings(warned), *find_mistakes(table)],
         folds,
         groups,
         times,
@@ -160,8 +162,7 @@ class _Coder:
         codes = self._categories(position).codes[self._kept]
         return np.where(codes < 0, np.nan, codes)
 
-    def warnings(self, positions: list[int]) -> list[str]:
-        names = [self._typed.names[position] for position in positions]
+    def warnings(self, names: list[str]) -> list[str]:
         return [*self._typed.facts.warnings, *(warning for name in names for warning in self._warnings.get(name, ()))]
 
     def _type(self, position: int) -> ColumnType:

@@ -153,6 +153,7 @@ def test_parquet_s_types_become_numbers_dates_and_categories():
         ('[{"a": 1}, 2]', "Row 2 is 2"),
         ('[{"a": [1]}]', "'a', row 1: .* not a single value"),
         ('{"a": 1}\n{"a": }\n', "line 2"),
+        ('[{"a": ' + "[" * 1000 + "]" * 1000 + "}]", "not a single value"),
         ("[" * 100_000, "nested too deeply"),
         (gzip.compress(b"a,b\n1,2\n")[:-9], "cannot be read as gzip"),
         (b"PK\x03\x04 cut short", "cannot be read as xlsx"),

@@ -142,6 +142,12 @@ def test_the_usual_mistakes_are_warned_of():
     assert ": 'b'." in prepared({"x": range(10), "y": [*"aaaaaaaaab"]}).warnings[0]
 
 
+def test_numbers_that_many_remarks_turn_into_an_identifier_are_warned_of():
+    result = prepared({"x": range(200), "income": [*range(185), *"abcdefghijklmno"], "y": [0, 1] * 100})
+    assert result.excluded == [("income", "identifier")]
+    assert "'income' holds mostly numbers" in result.warnings[0]
+
+
 @pytest.mark.parametrize(("name", "target"), [("iris", "class"), ("titanic", "Survived"), ("soybean", "class")])
 def test_an_ordinary_table_has_no_warnings(name, target):
     assert prepare(typed_file(shared_file(f"data/{name}.csv")), TrainingSpec(target=target)).warnings == []

@@ -13,6 +13,7 @@ from fastapi_offline import FastAPIOffline
 from app import health
 from app.aliases import routes as aliases
 from app.datasets import routes as datasets
+from app.exports import explaining, showing, transfer
 from app.models import algorithms
 from app.models import routes as models
 from app.models.catalog import catalog
@@ -29,6 +30,9 @@ ROUTERS = (
     models.router,
     predictions.router,
     tuning.router,
+    showing.router,
+    explaining.router,
+    transfer.router,
     datasets.router,
     aliases.router,
     algorithms.router,

@@ -4,6 +4,8 @@ import pytest
 
 from tests.support.service import Service
 
+pytest_plugins = ["tests.support.engines", "tests.support.postgres"]
+
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):

@@ -19,7 +19,7 @@ from app.tables.write import label_column, write_csv, write_parquet
 from core.data.cells import from_cells
 from core.data.encoder import Encoded
 from core.errors import InputError
-from core.export.sql.select import probability_names
+from core.export.wording import probability_names
 
 _LONGEST_HEADER = 3000  # Proxies refuse an answer whose headers pass about 4 KB.
 

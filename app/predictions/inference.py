@@ -23,12 +23,16 @@ class RowOptions(BaseModel):
         return {"allow_absent": self.allow_absent, "refuse_unseen": self.unseen == "error"}
 
 
-class DecisionOptions(RowOptions):
+class ThresholdOption(BaseModel):
     threshold: float | None = Field(None, ge=0, le=1, description="The probability from which `positive_class` wins.")
 
     def check_threshold(self, target: Target) -> None:
         if self.threshold is not None and target.positive is None:
             raise InputError("A threshold needs a model of two classes.", ("query", "threshold"))
+
+
+class DecisionOptions(ThresholdOption, RowOptions):
+    """How rows are matched, and how their classes are chosen."""
 
 
 class PredictOptions(DecisionOptions):

@@ -22,7 +22,12 @@ class Explanations(NamedTuple):
 
 
 def explain(
-    model: Model, predictor: Predictor, columns: Columns, of_class: int | None = None, threads: int = 1
+    model: Model,
+    predictor: Predictor,
+    columns: Columns,
+    of_class: int | None = None,
+    threshold: float | None = None,
+    threads: int = 1,
 ) -> Explanations:
     """Unless a class is given, speaks of the positive one, or with more than two classes of the predicted one."""
     estimator, target = model.estimator, model.schema.target
@@ -33,7 +38,7 @@ def explain(
         )
     scores = predictor.scores(columns, threads=threads)
     outputs = LINKS[estimator.link](scores)
-    predicted = decide(outputs, estimator.costs)
+    predicted = decide(outputs, estimator.costs, target.positive, threshold)
     of_class = target.positive if of_class is None else of_class
     explained = predicted if of_class is None else np.full(len(scores), of_class)
 

@@ -27,9 +27,10 @@ _PALETTE = (
     "#5c677d",
 )
 _GOLDEN_ANGLE = 0.381966  # of a turn; successive hues stay far apart
-_FONT = "Helvetica,Arial,sans-serif"
+_FONT = "DejaVu Sans,Verdana,sans-serif"  # Alike in width, so an SVG laid out in one looks right in the other.
 _BAR_WIDTH = 96
 _LINE_LENGTH, _MOST_LINES = 28, 3
+_NOTE_LENGTH = 90
 _LONGEST = 160  # characters on a line that is not wrapped
 _LEGEND_ROW, _LEGEND_SIZE = 6, 24
 _NOT_XML = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -42,14 +43,14 @@ def digraph(heading: Sequence[str], statements: Iterable[str], sideways: bool = 
         f"graph [rankdir={'LR' if sideways else 'TB'} labelloc=t labeljust=l label={table([*heading, _gap(12)])}]",
         f'node [fontname="{_FONT}" fontcolor="{INK}" fontsize=12 color="{LINE}" fillcolor=white]',
         'node [shape=box style="rounded,filled" margin="0.1,0.06"]',
-        f'edge [fontname="{_FONT}" fontcolor="{INK}" fontsize=11 color="{LINE}" arrowsize=0.6]',
+        f'edge [fontname="{_FONT}" fontcolor="{INK}" fontsize=11 color="{LINE}" arrowhead=none]',
         *statements,
     ]
     return "digraph tree {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
-def escape(text: str) -> str:
-    text = text if len(text) <= _LONGEST else f"{text[:_LONGEST]}…"
+def escape(text: str, longest: int = _LONGEST) -> str:
+    text = text if len(text) <= longest else f"{text[:longest]}…"
     # Graphviz expands \N and its kin even in an HTML label.
     return html.escape(_NOT_XML.sub(" ", text), quote=False).replace("\\", "\\\\") or " "
 
@@ -61,9 +62,9 @@ def wrapped(text: str) -> str:
     return "<br/>".join(map(escape, textwrap.wrap(text, _LINE_LENGTH, max_lines=_MOST_LINES, placeholder="…"))) or " "
 
 
-def table(rows: Iterable[str]) -> str:
+def table(rows: Iterable[str], padding: int = 1) -> str:
     """An HTML label."""
-    return f'<<table border="0" cellspacing="0" cellpadding="1">{"".join(rows)}</table>>'
+    return f'<<table border="0" cellspacing="0" cellpadding="{padding}">{"".join(rows)}</table>>'
 
 
 def row(markup: str, align: str = "center") -> str:
@@ -80,18 +81,21 @@ def small(text: str) -> str:
 
 def heading(title: str, notes: Iterable[str] = ()) -> list[str]:
     lines = [f'<font point-size="16"><b>{escape(title)}</b></font>']
-    lines += [f'<font color="{MUTED}">{escape(note)}</font>' for note in notes]
+    lines += [
+        f'<font color="{MUTED}">{escape(line)}</font>' for note in notes for line in textwrap.wrap(note, _NOTE_LENGTH)
+    ]
     return [row(line, "left") for line in lines]
 
 
 def legend(classes: Sequence[Label], shown: Sequence[int]) -> list[str]:
     """Rows that give the colours of the classes with these indices."""
-    cells = [
-        f'<td align="left"><font color="{class_colour(index)}">■</font> {wrapped(as_text(classes[index]))}</td>'
+    keys = [
+        f'<font color="{class_colour(index)}">■</font> {escape(as_text(classes[index]), _LINE_LENGTH)}'
         for index in shown[:_LEGEND_SIZE]
     ]
-    lines = ["".join(cells[start : start + _LEGEND_ROW]) for start in range(0, len(cells), _LEGEND_ROW)]
-    return [row(f'<table border="0" cellspacing="0"><tr>{line}</tr></table>', "left") for line in lines]
+    return [
+        row("&#160;&#160;&#160;".join(keys[at : at + _LEGEND_ROW]), "left") for at in range(0, len(keys), _LEGEND_ROW)
+    ]
 
 
 def bar(shares: Floats, colours: Sequence[str]) -> str:

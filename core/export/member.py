@@ -96,7 +96,11 @@ class Member:
         return {name: value for name, value in pairs if math.isfinite(value)}
 
     def stats_text(self, node: int) -> list[str]:
-        return [f"{name.replace('_', ' ')} {rounded(value, 3)}" for name, value in self.stats(node).items()]
+        """Of a statistic and its logarithm, shows the logarithm only where the other has underflowed."""
+        stats = self.stats(node)
+        for name in [name for name in stats if f"log_{name}" in stats]:
+            del stats[f"log_{name}" if stats[name] else name]
+        return [f"{name.replace('_', ' ')} {rounded(value, 3)}" for name, value in stats.items()]
 
     def role(self) -> dict[str, Any] | None:
         """How it combines with the other trees, as JSON."""
@@ -118,7 +122,7 @@ class Member:
         if self.is_alone:
             return []
         forest = self.forest
-        adds = "" if self.score_class is None else f" It adds to the score of {quoted(self.score_class)}."
+        adds = "" if self.score_class is None else f" It adds to the score of class {quoted(self.score_class)}."
         combiner = _COMBINERS[forest.combiner].format(base=rounded(forest.base[self.score_column]))
         return [
             f"Tree {self.index} of {len(forest.trees):,}, with weight {rounded(forest.weights[self.index])}.{adds}",

@@ -32,7 +32,7 @@ def outline(tree: Tree, schema: Schema, max_depth: int | None, for_picture: bool
     if for_picture:
         room = _READABLE if max_depth is None else _DRAWABLE
         max_depth, shown, folded = _fit(tree, room, room.depth if max_depth is None else min(max_depth, room.depth))
-        visits = [visit for visit in walk(tree, schema, max_depth) if visit.node in shown]
+        visits = list(walk(tree, schema, max_depth, shown))
     else:
         visits = list(walk(tree, schema, max_depth))
     is_cut = any(visit.depth == max_depth and tree.kind[visit.node] >= THRESHOLD for visit in visits)

@@ -1,6 +1,6 @@
 """Walk a tree from the root, keeping the values of each feature that can reach a node."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from core.data.schema import Schema
@@ -16,8 +16,10 @@ class Visit(NamedTuple):
     regions: dict[int, Region]  # by feature, in the order in which the path first tests them
 
 
-def walk(tree: Tree, schema: Schema, max_depth: int | None = None) -> Iterator[Visit]:
-    """Nodes in preorder. Those that no row can reach without blending are left out."""
+def walk(
+    tree: Tree, schema: Schema, max_depth: int | None = None, among: Container[int] | None = None
+) -> Iterator[Visit]:
+    """Nodes in preorder, perhaps only those `among` some. Those that no row can reach without blending are left out."""
     everything: dict[int, Region] = {}
     pending = [Visit(0, -1, 0, {})]
     while pending:
@@ -30,7 +32,7 @@ def walk(tree: Tree, schema: Schema, max_depth: int | None = None) -> Iterator[V
             everything[feature] = Region.everything(schema.features[feature])
         parts = _divide(tree, node, regions.get(feature, everything[feature]))
         for branch in reversed(range(len(parts))):
-            if not parts[branch].is_empty:
+            if not parts[branch].is_empty and (among is None or first_child + branch in among):
                 pending.append(Visit(first_child + branch, node, depth + 1, regions | {feature: parts[branch]}))
 
 

@@ -1,5 +1,6 @@
 """Draw a tree as Graphviz text. A node's name is its number, which at a leaf is the id of its rule."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +16,7 @@ from core.export.drawing import bar, class_colour, row, small, strong, table, ti
 from core.export.member import Answers, Member
 from core.export.outline import Outline, outline
 from core.export.paths import Visit
-from core.export.wording import counted, percent, rounded
+from core.export.wording import counted, percent
 from core.model.model import Model
 from core.model.tree import HIDDEN_LEAF, THRESHOLD
 
@@ -55,6 +56,8 @@ class _Drawing:
             notes[0] += f" Cut at depth {self.outline.cut_at}: dashed boxes have more below them."
         if blends(member.tree):
             notes.append("An unknown value follows every branch that does not name it, and the answers are blended.")
+        if self._answers.classes is None and not member.adds_to_score and tree.n_nodes > 1:
+            notes.append("Bars and shades run from the lowest prediction to the highest.")
         rows = drawing.heading(target.name, notes)
         if self._answers.classes is not None:
             rows += drawing.legend(target.classes, np.flatnonzero(self._answers.values.any(axis=0)).tolist())
@@ -83,12 +86,8 @@ class _Drawing:
         feature = member.model.schema.features[tree.feature[node]].name
         stats = member.stats_text(node)
         facts = [rows, *(" · ".join(stats[start : start + 2]) for start in range(0, len(stats), 2))]
-        lines = [
-            row(strong(feature)),
-            distribution,
-            row(drawing.wrapped(answer)),
-            *(row(small(fact)) for fact in facts),
-        ]
+        so_far = drawing.wrapped(f"{'adds' if member.adds_to_score else 'predicts'} {answer}")
+        lines = [row(strong(feature)), distribution, row(so_far), *(row(small(fact)) for fact in facts)]
         style = ' style="rounded,dashed"' if visit.depth == self.outline.cut_at else ""
         return f"{node} [label={table(lines)}{style}]"
 
@@ -98,19 +97,18 @@ class _Drawing:
         if classes is None:
             level, is_term = self._levels[position], self.member.adds_to_score
             colour = class_colour(int(is_term and values[0] > 0))
-            text = ("+" if is_term and values[0] > 0 else "") + rounded(values[0], self._digits)
-            return text, bar(np.array([level]), [colour]), colour, level
+            return format(values[0], self._number_format), bar(np.array([level]), [colour]), colour, level
         chosen, present = classes[position], np.flatnonzero(values)
         text = f"{as_text(self.member.model.schema.target.classes[chosen])} ({percent(values[chosen])})"
         colours = [class_colour(index) for index in present.tolist()]
         return text, bar(values[present], colours), class_colour(chosen), min(max(values[chosen], 0), 1) ** 2
 
     @cached_property
-    def _digits(self) -> int:
-        """Enough to tell the numbers apart, where they share a large offset."""
-        values = self._answers.values[:, 0] / 2
-        spread = np.ptp(values)
-        return 4 if spread == 0 else int(np.clip(np.ceil(np.log10(np.abs(values).max() / spread)) + 3, 4, 17))
+    def _number_format(self) -> str:
+        """The same for all nodes, with three digits of the differences between them, however large they are."""
+        halves = self._answers.values[:, 0] / 2
+        spread, sign = 2 * float(np.ptp(halves) or abs(halves[0]) or 1), "+" if self.member.adds_to_score else ""
+        return f"{sign}z,.{max(2 - math.floor(math.log10(spread)), 0)}f" if 1e-6 < spread < 1e15 else f"{sign}.4g"
 
     def _branch(self, visit: Visit) -> str:
         tree = self.member.tree
@@ -120,7 +118,7 @@ class _Drawing:
             lines.append(small("or unknown") if lines else "unknown")
         if not lines:
             lines.append(small("no value"))
-        return table(map(row, lines))
+        return table([row("<br/>".join(lines))], padding=5)
 
 
 def _known_values(region: Region) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from core.arrays import Columns
 from core.export.branches import blends
 from core.export.conditions import conditions_of, premise
 from core.export.member import Member
@@ -13,6 +14,7 @@ from core.export.paths import Visit, walk
 from core.export.wording import counted, percent, quoted, whole_number
 from core.model.model import Model
 from core.model.tree import THRESHOLD
+from core.predict.rules import lone_tree, rules_met
 
 _BATCH = 1024  # leaves whose answers are worked out at once
 
@@ -36,18 +38,35 @@ def tree_rules_text(model: Model, tree: int) -> Iterator[str]:
     return _lines(Member(model, tree))
 
 
-def _leaves(member: Member) -> Iterator[tuple[Visit, list[float], int | None]]:
+def rules_fired(model: Model, columns: Columns) -> list[dict[str, Any] | None]:
+    """Each row's rule; None where the model is no single tree, or the row blends."""
+    tree = lone_tree(model.estimator.body)
+    if tree is None:
+        return [None] * columns.shape[1]
+    met = rules_met(tree, columns)
+    on_the_way, level = set[int](), {leaf for leaf in met if leaf is not None}
+    while level:
+        on_the_way |= level
+        parents = tree.child_start.searchsorted(np.array(list(level), np.int32), "right") - 1
+        level = set(parents[parents > 0].tolist()) - on_the_way
+    rules = {rule["id"]: rule for rule in _rules(Member(model, 0), on_the_way)}
+    return [rules.get(leaf) for leaf in met]
+
+
+def _leaves(member: Member, among: set[int] | None = None) -> Iterator[tuple[Visit, list[float], int | None]]:
     """Each leaf from left to right, with its values and its class."""
     kind = member.tree.kind
-    leaves = (visit for visit in walk(member.tree, member.model.schema) if kind.item(visit.node) < THRESHOLD)
+    leaves = (
+        visit for visit in walk(member.tree, member.model.schema, among=among) if kind.item(visit.node) < THRESHOLD
+    )
     while batch := list(islice(leaves, _BATCH)):
         values, classes = member.answers(np.array([visit.node for visit in batch], np.int32))
         yield from zip(batch, values.tolist(), classes or repeat(None), strict=False)
 
 
-def _rules(member: Member) -> Iterator[dict[str, Any]]:
+def _rules(member: Member, among: set[int] | None = None) -> Iterator[dict[str, Any]]:
     classes, n_samples = member.model.schema.target.classes, member.tree.n_samples
-    for visit, values, chosen in _leaves(member):
+    for visit, values, chosen in _leaves(member, among):
         answer = (
             {"prediction": values[0]} if chosen is None else {"prediction": classes[chosen], "probabilities": values}
         )

@@ -1,6 +1,7 @@
-"""Print numbers, names and categories the same way in rules and pictures."""
+"""Print numbers, names and categories the same way in rules, pictures and exports."""
 
 import json
+from collections.abc import Sequence
 
 from core.data.cells import as_text
 from core.data.schema import Label
@@ -32,3 +33,8 @@ def quoted(label: Label) -> str:
     text = as_text(label)
     is_plain = text and text.isprintable() and text == text.strip() and _PUNCTUATION.isdisjoint(text)
     return text if is_plain else json.dumps(text, ensure_ascii=False)
+
+
+def probability_names(classes: Sequence[Label]) -> list[str]:
+    """The columns that hold the probabilities, in a file of predictions and in SQL alike."""
+    return [f"probability_{as_text(label)}" for label in classes]

@@ -7,14 +7,12 @@ import orjson
 from pydantic import ConfigDict, Field
 
 from core.data.schema import Frozen, Label, Schema
-from core.errors import InputError
 from core.export.bodies import EXPORTERS
 from core.export.json.checks import Numbers, parse, require
+from core.learners.registry import LEARNERS
 from core.model.artifact import FORMAT_VERSION, check_format_version
 from core.model.model import Estimator, Link, Model
 from core.report import ModelSize, Report
-
-_PICKLE = b"\x80"  # how one begins
 
 
 class _Header(Frozen):
@@ -52,12 +50,13 @@ def to_json(model: Model, report: Report) -> bytes:
     return orjson.dumps(content, default=np.ndarray.tolist, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def from_json(file: bytes) -> tuple[Model, Report]:
-    """Safe on a file from anyone."""
-    content = _load(file)
+def from_json(content: Any) -> tuple[Model, Report]:
+    """From the parsed JSON, which may come from anyone."""
     check_format_version(parse(_Header, content, ()).format_version)
     given = parse(_ModelJson, content, ())
     schema, report, kind = given.model_schema, given.report, given.body.get("kind")
+    for part in "schema", "report":
+        require(_can_be_stored(content[part]), (part,), "hold only valid text, and whole numbers of up to 64 bits")
     _check_schema(schema)
     _check_report(report, schema)
     require(kind in list(EXPORTERS), ("body", "kind"), f"be one of {', '.join(EXPORTERS)}")
@@ -70,18 +69,19 @@ def from_json(file: bytes) -> tuple[Model, Report]:
     return model, report.model_copy(update={"size": ModelSize(**body.size()._asdict())})
 
 
-def _load(file: bytes) -> Any:
-    if file.startswith(_PICKLE):
-        raise InputError("This is a pickle, which could run code as it loads. Send the export with format=json.")
+def _can_be_stored(content: Any) -> bool:
     try:
-        return orjson.loads(file)
-    except orjson.JSONDecodeError as error:
-        raise InputError(f"The model file is not JSON: {error}. Send a format=json export unchanged.") from None
+        orjson.dumps(content)
+    except orjson.JSONEncodeError:
+        return False
+    return True
 
 
 def _check_schema(schema: Schema) -> None:
     names, target = [feature.name for feature in schema.features], schema.target
-    require(names and all(names) and _are_distinct(names), ("schema", "features"), "have distinct names, one at least")
+    require(
+        bool(names) and all(names) and _are_distinct(names), ("schema", "features"), "have distinct names, one at least"
+    )
     for index, feature in enumerate(schema.features):
         suits = _are_distinct(feature.categories) if feature.type == "category" else not feature.categories
         require(suits, ("schema", "features", index, "categories"), "be distinct, and empty for a number or a date")
@@ -93,6 +93,7 @@ def _check_schema(schema: Schema) -> None:
 
 def _check_report(report: Report, schema: Schema) -> None:
     target = schema.target
+    require(report.algorithm in LEARNERS, ("report", "algorithm"), f"be one of {', '.join(LEARNERS)}")
     told = (report.target, report.task, tuple(report.classes or ()), report.positive_class)
     positive = None if target.positive is None else target.classes[target.positive]
     require(told == (target.name, target.task, target.classes, positive), ("report",), "have the schema's target")

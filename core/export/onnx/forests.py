@@ -29,9 +29,11 @@ class _Test(NamedTuple):
 
 def forest_to_onnx(forest: Forest, graph: Graph) -> str:
     additive = as_additive(forest)
-    has_one_value_a_leaf = all((np.diff(tree.value_start)[~tree.is_split] == 1).all() for tree in additive.trees)
-    _refuse_what_onnx_lacks(forest, 1 if has_one_value_a_leaf else forest.n_outputs)
-    total = (_sum_in_place if has_one_value_a_leaf else _sum_by_lookup)(additive, graph)
+    # ONNX Runtime 1.32 merges tests whose leaves have the same value, even for different outputs. So only boosted
+    # trees, which each serve one output, keep their values in their leaves.
+    is_boosted = forest.combiner == "sum" and all(np.ptp(tree.value_column) == 0 for tree in forest.trees)
+    _refuse_what_onnx_lacks(forest, 1 if is_boosted else forest.n_outputs)
+    total = (_sum_in_place if is_boosted else _sum_by_lookup)(additive, graph)
     return graph.add("Div", graph.add("Add", total, graph.constant(additive.base)), graph.constant(additive.divisor))
 
 

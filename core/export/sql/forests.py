@@ -68,7 +68,9 @@ def _votes_on_blends(forest: Forest, query: Query) -> list[str]:
     for batch in blocks(len(forest.trees), min(max(_SPARE_COLUMNS // width, 1), MOST_OPERANDS)):
         answers = [answer for index in batch for answer in _answers(query, forest.trees[index], width)]
         names = query.numbered_step("a", answers, scores)
-        likeliest = [pick(query.extreme(query.dialect.greatest, own), own, range(width)) for own in batches(names, width)]
+        likeliest = [
+            pick(query.extreme(query.dialect.greatest, own), own, range(width)) for own in batches(names, width)
+        ]
         votes = dict(zip(query.numbered_step("v", likeliest, scores), forest.weights[batch].tolist(), strict=True))
         sums = [
             [score, *(f"CASE {vote} WHEN {output} THEN {exact(weight)} ELSE 0 END" for vote, weight in votes.items())]

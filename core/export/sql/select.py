@@ -11,6 +11,7 @@ from core.export.sql.dialects import DIALECTS, DialectName
 from core.export.sql.forests import rule_ids
 from core.export.sql.inputs import ALIAS, read_inputs
 from core.export.sql.query import Query, chain, identifier, pick, text
+from core.export.wording import probability_names
 from core.model.model import Link, Model
 from core.predict.links import LARGEST_EXPONENT
 from core.predict.rules import lone_tree
@@ -114,7 +115,3 @@ _LINKS: dict[Link, Callable[[Query, list[str]], list[str]]] = {
     "softmax": _softmax,
     "exp": lambda query, scores: [_exp(query, scores[0])],
 }
-
-
-def probability_names(classes: Sequence[Label]) -> list[str]:
-    return [f"probability_{as_text(label)}" for label in classes]

@@ -23,6 +23,7 @@ from app.predictions import routes as predictions
 from app.predictions.fast import FastPredictions
 from app.processes import exit_with_parent
 from app.responses import answer_errors_with_problems
+from app.splits import routes as splits
 from app.tuning import routes as tuning
 from core.warmup import warm_prediction
 
@@ -33,6 +34,7 @@ ROUTERS = (
     showing.router,
     explaining.router,
     transfer.router,
+    splits.router,
     datasets.router,
     aliases.router,
     algorithms.router,

@@ -48,14 +48,19 @@ class Search(Frozen):
     n_iter: int | None = Field(None, ge=1, description="Try only this many candidates, drawn by the seed.")
 
 
-class TrainingSpec(Frozen):
+class ColumnSpec(Frozen):
+    """The part that each column plays."""
+
     target: str = Field(description="The column to predict. Rows where it is missing are left out.")
-    algorithm: str = Field("cart", description="One of the names in `GET /algorithms`.")
-    task: Task | None = Field(None, description="Inferred from the algorithm, its criterion and the target if null.")
     features: list[str] | None = Field(None, description="The columns to learn from; null for all usable ones.")
     ignore: list[str] = Field([], description="Columns to leave out.")
     types: dict[str, ColumnType] = Field({}, description="Column types, in place of those detected.")
     weight: str | None = Field(None, description="A column of row weights.")
+
+
+class TrainingSpec(ColumnSpec):
+    algorithm: str = Field("cart", description="One of the names in `GET /algorithms`.")
+    task: Task | None = Field(None, description="Inferred from the algorithm, its criterion and the target if null.")
     params: dict[str, Any] = Field({}, description="The algorithm's parameters, as in `GET /algorithms`.")
     positive_class: Label | None = Field(
         None, description="Of two classes, the one that thresholds, curves and explanations speak of."

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Columns, Floats, Longs, Outputs
-from core.errors import InputError
 from core.export.bodies import exporter_of
 from core.model.model import Model
 from core.predict.links import LINKS
@@ -32,10 +31,6 @@ def explain(
     """Unless a class is given, speaks of the positive one, or with more than two classes of the predicted one."""
     estimator, target = model.estimator, model.schema.target
     shapley = exporter_of(model).shapley
-    if shapley is None:
-        raise InputError(
-            "This model's rules vote, and a vote is no sum of contributions. Read /rules instead, or train a tree."
-        )
     scores = predictor.scores(columns, threads=threads)
     outputs = LINKS[estimator.link](scores)
     predicted = decide(outputs, estimator.costs, target.positive, threshold)

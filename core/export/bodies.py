@@ -8,6 +8,7 @@ from core.data.schema import Schema
 from core.explain.term_shares import term_shares
 from core.explain.tree_shap import tree_shap
 from core.export.json.forests import forest_from_json, forest_to_json
+from core.export.json.rule_sets import rule_set_from_json
 from core.export.json.terms import terms_from_json, terms_to_json
 from core.export.onnx.forests import forest_to_onnx
 from core.export.onnx.graph import Graph
@@ -19,6 +20,8 @@ from core.export.term_dot import term_dot
 from core.export.term_rules import term_rules, term_rules_text
 from core.export.tree_dot import tree_dot
 from core.export.tree_rules import tree_rules, tree_rules_text
+from core.export.vote_dot import vote_dot
+from core.export.vote_rules import vote_rules, vote_rules_text
 from core.model.body import Body
 from core.model.model import Model
 
@@ -29,7 +32,7 @@ class Exporter(NamedTuple):
     rules: Callable[[Model, int], dict[str, Any]]  # of one tree, as JSON in which a top-level list may be an iterator
     rules_text: Callable[[Model, int], Iterable[str]]  # the same as lines
     dot: Callable[[Model, int, int | None, bool], str]  # of one tree, down to a depth; cut to fit if for a picture
-    shapley: Callable[[Any, Columns, int, int], tuple[float, Floats]] | None  # as `tree_shap`
+    shapley: Callable[[Any, Columns, int, int], tuple[float, Floats]]  # as `tree_shap`
     sql: Callable[[Any, Query], list[str]]  # an expression for each raw score
     onnx: Callable[[Any, Graph], str]  # the tensor of the [N, n_outputs] raw scores
     to_json: Callable[[Any], dict[str, Any]]  # which may hold arrays
@@ -58,6 +61,9 @@ EXPORTERS: dict[str, Exporter] = {
         from_json=terms_from_json,
     ),
 }
+EXPORTERS["rule_set"] = EXPORTERS["forest"]._replace(
+    rules=vote_rules, rules_text=vote_rules_text, dot=vote_dot, from_json=rule_set_from_json
+)
 
 
 def exporter_of(model: Model) -> Exporter:

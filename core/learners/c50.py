@@ -60,7 +60,7 @@ class C50Params(MultiwayParams):
     def class_factors(self, n_classes: int) -> Floats:
         """Growth weighs each class by the mean cost of missing it, so that pruning spares what costs depend on."""
         totals = np.ones(n_classes) if self.costs is None else np.sum(self.costs, axis=0)
-        return totals / totals.max()
+        return np.asarray(totals / totals.max())
 
 
 def fit_c50(sample: Sample, params: C50Params, run: Run) -> Fit:

@@ -3,8 +3,12 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
+from core.arrays import Longs
 from core.model.body import Size
 from core.model.forest import Forest
+from core.model.tree import Tree
 
 STAT_NAMES = ("class", "confidence")  # of the rule, at each of its nodes
 DEFAULT_WEIGHT = 1e-9  # The default decides only where no rule holds, or where votes tie.
@@ -22,3 +26,9 @@ class RuleSet(Forest):
 
     def size(self) -> Size:
         return Size(1, len(self.trees) - 1, max(tree.depth for tree in self.trees))
+
+
+def voting_leaves(chain: Tree) -> Longs:
+    """The leaves with any vote; a rule has one."""
+    owners = np.repeat(np.arange(chain.n_nodes), np.diff(chain.value_start))
+    return np.unique(owners[(chain.value > 0) & ~chain.is_split[owners]])

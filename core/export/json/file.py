@@ -110,6 +110,8 @@ def _check_outputs(given: _ModelJson, n_outputs: int) -> None:
         suits = n_outputs == n_classes and given.link != "exp"
     else:
         suits = n_outputs == 1 and given.link in ("identity", "exp")
+    is_rule_set = given.body.get("kind") == "rule_set"
+    require((given.link == "share") == is_rule_set, ("link",), "be share for a rule set, and for nothing else")
     require(suits, ("link",), f"turn the body's {n_outputs} outputs into what the target needs")
     is_square = given.costs is None or (n_classes and list(map(len, given.costs)) == [n_classes] * n_classes)
     require(is_square, ("costs",), "be null, or have a row and a column for each class")

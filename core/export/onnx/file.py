@@ -82,4 +82,5 @@ _LINKS: dict[Link, Callable[[Graph, str], str]] = {
     "logistic": _logistic,
     "softmax": lambda graph, scores: graph.add("Softmax", scores, axis=1),
     "exp": _exp,
+    "share": lambda graph, votes: graph.add("Div", votes, graph.add("ReduceSum", votes, graph.constant([1]))),
 }

@@ -114,4 +114,5 @@ _LINKS: dict[Link, Callable[[Query, list[str]], list[str]]] = {
     "logistic": _logistic,
     "softmax": _softmax,
     "exp": lambda query, scores: [_exp(query, scores[0])],
+    "share": _shares,
 }

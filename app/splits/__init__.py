@@ -1,0 +1,1 @@
+"""The splits that a tree would weigh at one node."""

@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, field_validator, model_validator
 
 from core.data.schema import Frozen, Label, Task
 
 ColumnType = Literal["number", "category", "date", "identifier"]
 Grid = dict[str, Annotated[list[Any], Field(min_length=1)]]
+
+_GRID, _GRIDS = TypeAdapter(Grid), TypeAdapter(list[Grid])
 
 
 class Ceilings(NamedTuple):
@@ -47,6 +49,12 @@ class Search(Frozen):
     )
     n_iter: int | None = Field(None, ge=1, description="Try only this many candidates, drawn by the seed.")
 
+    @field_validator("grid", mode="before")
+    @classmethod
+    def _check_the_form_given(cls, grid: Any) -> Any:
+        """Left to itself, a union also complains that the value is not each of its other forms."""
+        return _GRIDS.validate_python(grid) if isinstance(grid, list) else _GRID.validate_python(grid)
+
 
 class ColumnSpec(Frozen):
     """The part that each column plays."""
@@ -69,3 +77,12 @@ class TrainingSpec(ColumnSpec):
         "auto", description="How to score the model on rows that it has not seen."
     )
     search: Search | None = Field(None, description="Try many parameters, and keep the best.")
+
+    @field_validator("validation", mode="before")
+    @classmethod
+    def _check_the_form_given(cls, validation: Any) -> Any:
+        if isinstance(validation, dict):
+            return Validation.model_validate(validation)
+        if validation in ("auto", "none") or isinstance(validation, Validation):
+            return validation
+        raise ValueError('Give "auto", "none", or an object such as {"folds": 5} or {"holdout": 0.2}.')

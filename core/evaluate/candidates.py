@@ -94,7 +94,8 @@ def _parse(kind: type[Params], given: dict[str, Any]) -> Params:
     name = str(errors[0]["loc"][0])
     # A value that may take several forms fails once for each.
     reasons = dict.fromkeys(error["msg"].removeprefix("Value error, ") for error in errors if error["loc"][0] == name)
-    reason = " or ".join(reasons).replace(" or Input should be ", ", or ").replace("Input should", "It should")
+    reason = " or ".join(reason.split(", unable to")[0] for reason in reasons)
+    reason = reason.replace(" or Input should be ", ", or ").replace("Input should", "It should")
     raise InputError(f"{name} cannot be {given.get(name)!r:.80}. {reason.rstrip('.')}.", ("params", name))
 
 

@@ -47,7 +47,7 @@ class Job:
         return self.prepared.sample
 
     def fit(self, sample: Sample, params: Params, run: Run) -> Fit:
-        return self.learner.fit(sample, params, replace(run, memory=self.memory))
+        return self.learner.fit(sample, params, replace(run, memory=run.memory or self.memory))
 
 
 # A piece is small and can be pickled, and so can its result, which does not depend on where it runs.
@@ -91,5 +91,10 @@ class Runner:
             return [counted(result) for result in self.cluster.map(pieces)]
         is_large = self.job.sample.table.columns.size >= _LARGE_TABLE_CELLS
         side_by_side = 1 if is_large else min(self.threads, len(pieces))
-        run = Run(self.threads // side_by_side)
-        return map_threads(lambda piece: counted(piece(self.job, run)), pieces, side_by_side)
+        n_last = len(pieces) % side_by_side  # The last pieces share the threads that would stand idle.
+
+        def run_piece(position: int) -> Result:
+            sharing = n_last if len(pieces) - position <= n_last else side_by_side
+            return counted(pieces[position](self.job, Run(self.threads // sharing)))
+
+        return map_threads(run_piece, range(len(pieces)), side_by_side)

@@ -89,10 +89,19 @@ def test_a_model_without_a_search_has_no_candidates_and_no_curve(client, train):
         assert (response.status_code, "without a search" in response.json()["detail"]) == (404, True)
 
 
-def test_a_bad_candidate_is_refused_before_a_job_starts(service):
-    response = service.submit(STEP, search={"grid": [{"max_depth": [1]}, {"max_depth": [2, -1]}]})
+@pytest.mark.parametrize(
+    ("fields", "loc"),
+    [
+        ({"search": {"grid": [{"max_depth": [1]}, {"max_depth": [2, -1]}]}}, ["search", "grid", 1, "max_depth"]),
+        ({"search": {"grid": {"max_depth": 3}}}, ["search", "grid", "max_depth"]),
+        ({"validation": {"folds": 1}}, ["validation", "folds"]),
+        ({"validation": 5}, ["validation"]),
+    ],
+)
+def test_a_bad_search_or_validation_is_refused_before_a_job_starts_by_its_one_fault(service, fields, loc):
+    response = service.submit(STEP, **fields)
     assert response.status_code == 422
-    assert response.json()["errors"][0]["loc"][-4:] == ["search", "grid", 1, "max_depth"]
+    assert [error["loc"] for error in response.json()["errors"]] == [loc]
 
 
 def test_a_full_tree_on_titanic_shows_its_honest_score_unasked(train):

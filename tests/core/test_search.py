@@ -55,6 +55,7 @@ def one_fit_each(candidates):
         ("cart", {}, PRUNED, 0, "r2"),
         ("cart", {"pruning": "reduced_error"}, {"ccp_alpha": [0, 0.002, 0.02]}, 2, "log_loss"),
         ("id3", {}, PRUNED | {"min_samples_split": [2, 25]}, 3, "log_loss"),
+        ("chaid", {}, {"max_depth": [1, 4], "min_samples_split": [2, 60], "min_impurity_decrease": [0, 0.1]}, 0, "r2"),
         ("c45", {}, {"ccp_alpha": [0, 0.01, 0.05]}, 2, "roc_auc"),
         ("random_forest", {}, FOREST, 2, "roc_auc"),
         ("random_forest", {"max_bins": None, "voting": "hard"}, FOREST, 3, "accuracy"),

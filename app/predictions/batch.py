@@ -68,7 +68,7 @@ def _whole_json(model: ServedModel, answered: Iterable[tuple[Encoded, Answers]])
     parts, kept = [], dict[str, list[Any]]()
     for batch, answers in answered:
         parts.append(answers)
-        for name, cells in (batch.kept or {}).items():
+        for name, cells in batch.kept.items():
             kept.setdefault(name, []).extend(from_cells(cells))
     whole = Answers._make(None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True))
     if whole.rules is not None:
@@ -85,7 +85,7 @@ def _as_columns(model: ServedModel, batch: Encoded, answers: Answers) -> dict[st
         columns |= zip(probability_names(target.classes), answers.probabilities.T, strict=True)
     if answers.rules is not None:
         columns["rule"] = pa.array(answers.rules, pa.int64())
-    kept = batch.kept or {}
+    kept = dict(batch.kept)
     for name in kept.keys() & columns.keys():
         raise InputError(f"The answer has a column {name!r} of its own. Rename yours to keep it.", ("query", "keep"))
     return kept | columns

@@ -124,7 +124,7 @@ def _refusing_damage(file_format: str, encoding: str | None = None) -> Iterator[
             f"The file is not {encoding} text ({error}). Set read.encoding.", ("read", "encoding")
         ) from None
     except _DAMAGE as error:
-        if isinstance(error, InputError | MemoryError) or getattr(error, "errno", None) not in (None, errno.EINVAL):
+        if isinstance(error, InputError) or getattr(error, "errno", None) not in (None, errno.EINVAL):
             raise  # Either it says enough already, or the fault is this machine's.
         reason = str(error)[:200].rstrip(".")
         message = f"The file cannot be read as {file_format}: {reason}. Save it again, or set read.format."

@@ -16,7 +16,7 @@ Cells = Any  # an Arrow array of text, numbers, booleans, timestamps or MIXED, p
 
 MIXED = pa.binary()  # each cell as JSON text, so that 1, "1" and true stay three values
 
-_NESTED = {list: "[...]", dict: "{...}"}
+_NESTED: dict[type, str] = {list: "[...]", dict: "{...}"}
 _ARROW_TYPES = {
     frozenset(): pa.string(),
     frozenset({str}): pa.string(),

@@ -1,11 +1,14 @@
 """The answers that routes share: JSON, problems and files."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
 from pydantic import ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 from starlette.exceptions import HTTPException
@@ -17,6 +20,7 @@ from core.errors import InputError
 JSON = "application/json"
 PROBLEM_JSON = "application/problem+json"
 
+_MOST_HELD = 1 << 20  # bytes of an answer
 _EXPECTED = (
     ClientDisconnect,
     HTTPException,
@@ -36,6 +40,18 @@ def to_json(content: Any) -> bytes:
 
 def json_response(content: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
     return Response(to_json(content), status, headers, JSON)
+
+
+def whole_response(chunks: Iterable[bytes], content_type: str, spill: Path) -> Response:
+    """Make all of an answer before any is sent, so that a bad last row is still a 422. A large one goes by disk."""
+    held, unread = bytearray(), iter(chunks)
+    for chunk in unread:
+        if len(held) + len(chunk) > _MOST_HELD:
+            with spill.open("wb") as file:
+                file.writelines(chain([held, chunk], unread))
+            return FileResponse(spill, media_type=content_type)
+        held += chunk
+    return Response(bytes(held), media_type=content_type)
 
 
 def problem_response(found: Problem, headers: Mapping[str, str] | None = None) -> Response:

@@ -1,16 +1,14 @@
 """The route that says why each row got its prediction."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import FileResponse
 from pydantic import Field
 
 from app.examples import CUSTOMER
-from app.exports.files import json_chunks, write_answer
+from app.exports.files import json_chunks, within_limit
 from app.exports.schemas import Explanations
 from app.intake.posted import TableFields, read_request
 from app.intake.upload import Received, Upload
@@ -44,13 +42,12 @@ class ExplainOptions(DecisionOptions):
 @router.post("/explain", response_model=Explanations, openapi_extra=table_body(TableFields, CUSTOMER, bare=True))
 async def explain_rows(model: ModelName, upload: Received, options: Annotated[ExplainOptions, Query()]) -> Response:
     """Each feature's contribution to each row's prediction, and for a single tree the rule that fired."""
-    path = await catalog.use(
-        model, lambda found: offload(_write, found, upload, options, heavy=upload.has_many_rows or found.is_large)
+    return await catalog.use(
+        model, lambda found: offload(_answer, found, upload, options, heavy=upload.has_many_rows or found.is_large)
     )
-    return FileResponse(path, media_type=JSON)
 
 
-def _write(served: ServedModel, upload: Upload, options: ExplainOptions) -> Path:
+def _answer(served: ServedModel, upload: Upload, options: ExplainOptions) -> Response:
     options.check_threshold(served.schema.target)
     of_class = _class_index(options.of_class, served.schema.target)
     raw = read_request(upload, TableFields, bare=True).raw([feature.name for feature in served.schema.features])
@@ -65,7 +62,7 @@ def _write(served: ServedModel, upload: Upload, options: ExplainOptions) -> Path
                 yield from _explanations(served, columns, of_class, options.threshold)
 
     chunks = json_chunks({"model": served.id, "explanations": explanations(), "warnings": warnings})
-    return write_answer(upload.scratch / "answer", chunks, "Send fewer rows at a time.")
+    return upload.answer(within_limit(chunks, "Send fewer rows at a time."), JSON)
 
 
 def _class_index(name: str | None, target: Target) -> int | None:

@@ -1,4 +1,4 @@
-"""Write an answer of any size to a file before sending it, so that it costs no memory and can still be refused."""
+"""Make answers that may be far larger than the model, piece by piece."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -23,13 +23,14 @@ def _scratch_file() -> Iterator[Path]:
 ScratchFile = Annotated[Path, Depends(_scratch_file)]  # lasts until the answer has been sent
 
 
-def write_answer(path: Path, chunks: Iterable[bytes], remedy: str) -> Path:
-    with path.open("wb") as file:
-        for chunk in chunks:
-            if file.tell() + len(chunk) > _MOST_BYTES:
-                raise InputError(f"The answer would be larger than {_MOST_BYTES >> 30} GiB. {remedy}")
-            file.write(chunk)
-    return path
+def within_limit(chunks: Iterable[bytes], remedy: str) -> Iterator[bytes]:
+    """For an answer that a short request can make large enough to fill the disk."""
+    size = 0
+    for chunk in chunks:
+        size += len(chunk)
+        if size > _MOST_BYTES:
+            raise InputError(f"The answer would be larger than {_MOST_BYTES >> 30} GiB. {remedy}")
+        yield chunk
 
 
 def json_chunks(document: dict[str, Any]) -> Iterator[bytes]:

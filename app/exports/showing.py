@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.responses import PlainTextResponse
 
-from app.exports.files import ScratchFile, json_chunks, write_answer
+from app.exports.files import ScratchFile, json_chunks, within_limit
 from app.exports.schemas import TermRules, TreeRules
 from app.models.catalog import ReadyModel
 from app.models.served import ServedModel
 from app.offload import offload
-from app.responses import JSON
+from app.responses import JSON, whole_response
 from core.export.bodies import exporter_of
 from core.export.picture import PictureFormat, render
 
@@ -40,8 +40,7 @@ async def get_rules(
     tree: TreeNumber = 0,
 ) -> Response:
     """If-then rules that give what the model predicts; for MARS, its terms."""
-    await offload(_write_rules, model, path, format, tree, heavy=model.is_large)
-    return FileResponse(path, media_type=JSON if format == "json" else _TEXT)
+    return await offload(_rules, model, path, format, tree, heavy=model.is_large)
 
 
 @router.get("/dot", response_class=PlainTextResponse)
@@ -62,13 +61,14 @@ async def get_png(model: ReadyModel, tree: TreeNumber = 0, max_depth: MaxDepth =
     return PngResponse(await offload(_draw, model, tree, max_depth, "png", heavy=True))
 
 
-def _write_rules(served: ServedModel, path: Path, format: RulesFormat, tree: int) -> None:
+def _rules(served: ServedModel, path: Path, format: RulesFormat, tree: int) -> Response:
     model = served.model
     if format == "json":
         chunks = json_chunks(exporter_of(model).rules(model, tree))
     else:
         chunks = (f"{line}\n".encode() for line in exporter_of(model).rules_text(model, tree))
-    write_answer(path, chunks, "Train a smaller tree, with max_depth or min_samples_leaf.")
+    limited = within_limit(chunks, "Train a smaller tree, with max_depth or min_samples_leaf.")
+    return whole_response(limited, JSON if format == "json" else _TEXT, path)
 
 
 def _dot(served: ServedModel, tree: int, max_depth: int | None, for_picture: bool) -> str:

@@ -5,17 +5,15 @@ import shutil
 from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass
 from io import BytesIO
-from itertools import chain
 from pathlib import Path
 from typing import IO, Annotated, Any
 
 from anyio import open_file, to_thread
 from fastapi import Depends, Request, Response
-from fastapi.responses import FileResponse
 
 from app.errors import ServiceError
 from app.names import new_id
-from app.responses import JSON
+from app.responses import JSON, whole_response
 from app.settings import settings
 from app.storage.blobs import SCRATCH, local_files
 from core.data.options import ReadOptions
@@ -58,15 +56,7 @@ class Upload:
         return BytesIO(self.body) if isinstance(self.body, bytes) else self.body.open("rb")
 
     def answer(self, chunks: Iterable[bytes], content_type: str) -> Response:
-        """Make all of an answer before any is sent, so that a bad last row is still a 422. A large one goes by disk."""
-        held, unread = bytearray(), iter(chunks)
-        for chunk in unread:
-            if len(held) + len(chunk) > LARGE_BYTES:
-                with (self.scratch / "answer").open("wb") as file:
-                    file.writelines(chain([held, chunk], unread))
-                return FileResponse(file.name, media_type=content_type)
-            held += chunk
-        return Response(bytes(held), media_type=content_type)
+        return whole_response(chunks, content_type, self.scratch / "answer")
 
 
 def media_type(content_type: str) -> str:

@@ -136,9 +136,11 @@ def spread_of(scores: Iterable[float | None]) -> Spread:
     defined = [score for score in scores if score is not None]
     if not defined:
         return Spread(mean=None, std=None, min=None, max=None)
-    mean = fmean(defined)
-    std = math.hypot(*(score - mean for score in defined)) / math.sqrt(len(defined))
-    return Spread(mean=mean, std=std, min=min(defined), max=max(defined))
+    # Measured from the least and divided first, no sum overflows, and equal scores have a spread of exactly zero.
+    least, count = min(defined), len(defined)
+    mean = least + sum((score - least) / count for score in defined)
+    std = math.hypot(*((score - mean) / math.sqrt(count) for score in defined))
+    return Spread(mean=mean, std=std, min=least, max=max(defined))
 
 
 def _class_measures(outcomes: Outcomes, counts: Tally, ranked: Iterable[Ranking]) -> Measures:

@@ -1,6 +1,7 @@
 """Measure how far predicted numbers fall from the true ones."""
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from core.arrays import Floats
 from core.jit import kernel
 from core.metrics.outcomes import Outcomes
+
+_LARGEST = sys.float_info.max  # JSON has no infinity.
 
 
 class Errors(NamedTuple):
@@ -18,9 +21,11 @@ class Errors(NamedTuple):
 
 def errors(outcomes: Outcomes) -> Errors:
     # In units of a power of two near the largest value, squares neither overflow nor vanish, and no bit changes.
-    unit = 2.0 ** max(math.frexp(np.abs(outcomes.actual).max())[1] - 1, -1000)
-    variance, squared, absolute = _moments(outcomes.actual, outcomes.predictions(), outcomes.weights, 1 / unit)
-    return Errors(1 - squared / variance if variance else None, math.sqrt(squared) * unit, absolute * unit)
+    predicted = outcomes.predictions()
+    unit = 2.0 ** max(math.frexp(max(np.abs(outcomes.actual).max(), np.abs(predicted).max()))[1] - 1, -1000)
+    variance, squared, absolute = _moments(outcomes.actual, predicted, outcomes.weights, 1 / unit)
+    r2 = max(1 - squared / variance, -_LARGEST) if variance else None
+    return Errors(r2, min(math.sqrt(squared) * unit, _LARGEST), min(absolute * unit, _LARGEST))
 
 
 def mean_of(outcomes: Outcomes) -> float:

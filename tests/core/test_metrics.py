@@ -7,7 +7,8 @@ from sklearn.calibration import calibration_curve
 from core.data.schema import Target
 from core.evaluate.answering import answers_of
 from core.metrics.outcomes import Outcomes
-from core.metrics.scores import METRICS, measure, score
+from core.metrics.scores import METRICS, measure, score, spread_of
+from core.metrics.values import errors
 
 
 def outcomes(actual, outputs, weights=None, answer_of=None, positive=1):
@@ -76,6 +77,12 @@ def test_the_size_of_the_target_does_not_change_r2(offset, scale):
     scores = score(outcomes(actual * scale + offset, predicted * scale + offset))
     assert scores.r2 == pytest.approx(metrics.r2_score(actual, predicted), rel=1e-12)
     assert scores.mae == pytest.approx(0.375 * scale, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(("actual", "predicted"), [([0, 1e-160], [1, 1]), ([1.6e308, -1.6e308], [-1.6e308, 1e308])])
+def test_errors_beyond_the_range_of_floats_stay_finite(actual, predicted):
+    measures = errors(outcomes(actual, predicted))
+    assert np.isfinite([*measures, spread_of([measures.rmse] * 3).mean]).all()
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])

@@ -77,10 +77,8 @@ def _read(source: Path | bytes, options: ReadOptions, limits: TableLimits) -> It
         file: IO[bytes] = stack.enter_context(io.BytesIO(source) if isinstance(source, bytes) else source.open("rb"))
         if _start(file).startswith(b"\x1f\x8b"):
             packed, file = file, stack.enter_context(tempfile.SpooledTemporaryFile(_BYTES_IN_MEMORY))
-            with _refusing_damage("gzip"), gzip.open(packed) as unpacked:
-                while block := unpacked.read(_BLOCK):
-                    limits.check_bytes(file.tell() + len(block))
-                    file.write(block)
+            with _refusing_damage("gzip"):
+                _inflate(packed, file, limits)
         limits.check_bytes(file.seek(0, io.SEEK_END))
         if not file.tell():
             raise InputError(
@@ -92,6 +90,18 @@ def _read(source: Path | bytes, options: ReadOptions, limits: TableLimits) -> It
             table = READERS[file_format](file, options, limits)
             yield table
             yield from table.batches
+
+
+def _inflate(packed: IO[bytes], file: IO[bytes], limits: TableLimits) -> None:
+    packed_size = packed.seek(0, io.SEEK_END)
+    packed.seek(0)
+    with gzip.open(packed) as unpacked:
+        while block := unpacked.read(_BLOCK):
+            size = file.tell() + len(block)
+            # No real table shrinks a hundredfold for so long, so such a file is judged by where it is heading.
+            is_bomb = size > _BYTES_IN_MEMORY and size > 100 * packed.tell()
+            limits.check_bytes(size * packed_size // packed.tell() if is_bomb else size)
+            file.write(block)
 
 
 def _start(file: IO[bytes]) -> bytes:

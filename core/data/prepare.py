@@ -15,7 +15,7 @@ from core.data.notation import NOTATIONS, Conventions, check_reading
 from core.data.roles import NamedColumns, named_columns
 from core.data.schema import Feature, Formats, Schema, Target, Task
 from core.data.table import Sample, Table
-from core.data.target import are_classes, check_weights, class_target
+from core.data.target import are_classes, check_magnitude, check_weights, class_target
 from core.data.typed import TypedTable, threads_for
 from core.errors import InputError
 from core.spec import ColumnType, TrainingSpec
@@ -110,6 +110,7 @@ class _Coder:
             values = self._numbers(position, "number", ", or set task to classification")
             is_asked = task is not None or self._named.types.get(position) == "number"
             if is_asked or not are_classes(values):
+                check_magnitude(name, values, self._typed.row_numbers, "target")
                 self._keep(~np.isnan(values))
                 return Target(name=name, task="regression"), values[self._kept].copy()
         classes = self._categories(position)

@@ -11,6 +11,7 @@ from core.data.schema import Label, Target
 from core.errors import InputError
 
 _MOST_WHOLE_NUMBERS_AS_CLASSES = 20
+_LARGEST = {"target": 1e100, "weight": 1e250}
 
 
 def are_classes(numbers: Floats) -> bool:
@@ -50,6 +51,17 @@ def check_weights(name: str, weights: Floats, rows: Longs) -> None:
         raise InputError(
             f"Column {quote(name)}, row {rows[wrong[0]]}: the weight is {weight}. Give a number of zero or more.",
             ("weight",),
+        )
+    check_magnitude(name, weights, rows, "weight")
+
+
+def check_magnitude(name: str, values: Floats, rows: Longs, field: str) -> None:
+    """Sums of weights, and of the target's squares, must not overflow."""
+    if len(wrong := np.flatnonzero(np.abs(values) > _LARGEST[field])):
+        raise InputError(
+            f"Column {quote(name)}, row {rows[wrong[0]]}: {values[wrong[0]]:g} is too large for a {field}, which can "
+            f"be at most {_LARGEST[field]:g}. Correct it, or divide the column by a power of ten.",
+            (field,),
         )
 
 

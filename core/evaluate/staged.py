@@ -102,8 +102,9 @@ def _shapes(cuts: Sequence[Cut]) -> set[Cut]:
 
 
 def _parted(outputs: Outputs, estimator: Estimator, fold: Fold) -> Iterator[Outcomes]:
+    """In copies, so that keeping the held-out side does not keep both."""
     for side, part in zip(fold, np.split(outputs, [len(fold.train.rows)]), strict=True):
-        yield outcomes_of(side, answers_of(part, side.table.schema.target, estimator.costs))
+        yield outcomes_of(side, answers_of(part.copy(), side.table.schema.target, estimator.costs))
 
 
 @kernel

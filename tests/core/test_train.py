@@ -148,6 +148,13 @@ def test_a_large_offset_in_the_target_leaves_r2_at_one():
     assert trained(columns, params={"max_depth": 1}).report.scores.train.r2 == 1
 
 
+@pytest.mark.parametrize("column", ["y", "w"])
+def test_a_target_or_a_weight_whose_sums_would_overflow_is_refused(column):
+    columns = {"x": [1, 2, 3], "y": [0.5, 1, 2], "w": [1, 1, 1]} | {column: [0.5, 1e260, 1]}
+    with pytest.raises(InputError, match=f"Column '{column}', row 2: 1e.260 is too large"):
+        trained(columns, weight="w")
+
+
 def test_nothing_to_split_on_gives_one_leaf_and_its_scores():
     report = trained({"x": [5, 5, 5, 5], "y": list("aaab")}).report
     assert (report.size.leaves, report.features[0].importance, report.scores.train.accuracy) == (1, 0, 0.75)

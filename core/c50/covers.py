@@ -4,22 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.arrays import Flags, Floats, Integer, Ints, Labels, Longs, Words
+from core.arrays import Flags, Floats, Integer, Ints, Labels, Longs, Records, Words
 from core.intrinsics import trailing_zeros
-from core.jit import inlined, kernel
+from core.jit import inlined, kernel, subroutine
 
 _MOST_SWEEPS = 20  # A few settle it, but tied votes could keep two rules trading places.
 
 
-class Ballot(NamedTuple):
-    """Which rules cover which rows, listed both ways."""
+# The votes that one row has for one class. They are whole numbers, so that taking one back leaves no trace.
+SLOT = np.dtype([("label", np.int32), ("votes", np.int32)])
 
-    row_start: Longs  # (n_rules + 1,) indexes `rows`
+
+class Ballot(NamedTuple):
+    row_start: Longs  # (n_rules + 1,) indexes `rows`, those that each rule covers
     rows: Ints
-    rule_start: Longs  # (n_rows + 1,) indexes `rules`
-    rules: Ints
     classes: Ints  # (n_rules,)
-    confidences: Floats
+    votes: Ints  # (n_rules,)
+    slot_start: Longs  # (n_rows + 1,) indexes `slots`; a row has one for each class that can get its votes
+    slots: Records  # of SLOT, at first with a label of -1 and no votes
 
 
 @kernel
@@ -69,39 +71,41 @@ def _weigh(bits: np.uint64, word: Integer, labels: Labels, weights: Floats, labe
 
 @kernel
 def choose_rules(
-    ballot: Ballot, labels: Labels, weights: Floats, prices: Floats, if_silent: Floats, votes: Floats, is_in: Flags
+    ballot: Ballot, labels: Labels, weights: Floats, prices: Floats, if_silent: Floats, is_in: Flags
 ) -> None:
     """Take rules out or put them back, in turn, while that lowers the errors plus the `prices` of those that are in.
 
-    A row that no rule covers counts as `if_silent` errors for its class.
+    All are in at first. A row that no rule covers counts as `if_silent` errors for its class.
     """
+    for rule in range(len(is_in)):
+        _cast(ballot, rule, np.int64(1))
     for _ in range(_MOST_SWEEPS):
         has_changed = False
         for rule in range(len(is_in)):
-            was_in, saving = is_in[rule], -prices[rule]
+            own, saving = ballot.classes[rule], -prices[rule]
             for row in ballot.rows[ballot.row_start[rule] : ballot.row_start[rule + 1]]:
-                voters = ballot.rules[ballot.rule_start[row] : ballot.rule_start[row + 1]]
-                for voter in voters:
-                    votes[ballot.classes[voter]] += ballot.confidences[voter] * (is_in[voter] and voter != rule)
-                own, winner, most = ballot.classes[rule], -1, 0.0
-                with_rule = votes[own] + ballot.confidences[rule]
-                for voter in voters:
-                    if votes[ballot.classes[voter]] > most:
-                        winner, most = ballot.classes[voter], votes[ballot.classes[voter]]
-                    votes[ballot.classes[voter]] = 0.0
-                if with_rule > most:
+                winner, most, with_rule = -1, 0, ballot.votes[rule]
+                for slot in ballot.slots[ballot.slot_start[row] : ballot.slot_start[row + 1]]:
+                    votes = slot.votes - ballot.votes[rule] * (is_in[rule] & (slot.label == own))
+                    with_rule += votes * (slot.label == own)
+                    if votes > most:
+                        winner, most = slot.label, votes
+                if with_rule > most and winner != own:
                     without = if_silent[labels[row]] if winner < 0 else 1.0 * (winner != labels[row])
                     saving += weights[row] * (without - (own != labels[row]))
-            if abs(saving) > 1e-6 and (saving > 0) != was_in:
-                is_in[rule], has_changed = not was_in, True
+            if abs(saving) > 1e-6 and (saving > 0) != is_in[rule]:
+                is_in[rule], has_changed = saving > 0, True
+                _cast(ballot, rule, np.int64(1 if saving > 0 else -1))
         if not has_changed:
             return
 
 
-@kernel
-def list_voters(row_start: Longs, rows: Ints, filled: Longs, rules: Ints) -> None:
-    """Turn the rows of each rule into the rules of each row. `filled` comes in as where each row's list starts."""
-    for rule in range(len(row_start) - 1):
-        for row in rows[row_start[rule] : row_start[rule + 1]]:
-            rules[filled[row]] = rule
-            filled[row] += 1
+@subroutine
+def _cast(ballot: Ballot, rule: Integer, sign: Integer) -> None:
+    """Add a rule's votes, or take them back."""
+    for row in ballot.rows[ballot.row_start[rule] : ballot.row_start[rule + 1]]:
+        for slot in ballot.slots[ballot.slot_start[row] : ballot.slot_start[row + 1]]:
+            if slot.label == ballot.classes[rule] or slot.label < 0:
+                slot.label = ballot.classes[rule]
+                slot.votes += sign * ballot.votes[rule]
+                break

@@ -32,7 +32,7 @@ def rule_set(rules: Sequence[Rule], sample: Sample, class_factors: Floats) -> Ru
 def _chain(tests: Sequence[Test], votes: Floats, stats: tuple[int, float], sample: Sample) -> Tree:
     nodes = np.zeros(2 * len(tests) + 1, NODE)
     levels: list[int] = []
-    index, rows = 0, sample.rows
+    index, rows = 0, sample.rows.astype(np.intp)
     nodes["n_samples"][0], nodes["weight"][0] = len(rows), sample.weights.sum()
     for depth, test in enumerate(tests):
         node, first = nodes[index], 2 * depth + 1
@@ -42,11 +42,11 @@ def _chain(tests: Sequence[Test], votes: Floats, stats: tuple[int, float], sampl
         node["first_key"], node["n_keys"] = len(levels), len(test.levels or ())
         levels += test.levels or ()
         index, failed = first + test.is_above, first + (not test.is_above)
-        holds = test.holds(sample.table.columns[test.feature][rows])
-        for child, reached in ((failed, rows[~holds]), (index, rows[holds])):
-            nodes["n_samples"][child], nodes["weight"][child] = len(reached), sample.weights[reached].sum()
+        rows = rows.compress(test.holds(sample.table.columns[test.feature].take(rows)))
+        nodes["n_samples"][index], nodes["weight"][index] = len(rows), sample.weights.take(rows).sum()
+        nodes["n_samples"][failed] = node["n_samples"] - len(rows)
+        nodes["weight"][failed] = max(node["weight"] - nodes["weight"][index], 0.0)
         nodes["first_value"][failed], nodes["n_values"][failed] = len(votes), 1
-        rows = reached
     nodes["n_values"][index] = len(votes)
     keys = np.array(levels, np.float64), np.zeros(len(levels), np.int32)
     values = np.append(np.arange(len(votes)), 0).astype(np.uint16), np.append(votes, 0.0)

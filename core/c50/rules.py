@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Flags, Floats, Ints, Words
-from core.c50.covers import Ballot, choose_rules, generalise, list_voters
+from core.c50.covers import SLOT, Ballot, choose_rules, generalise
 from core.c50.trees import limit_leaves
 from core.data.table import Sample
 from core.model.tree import CATEGORIES, Tree
@@ -15,6 +15,7 @@ from core.prune.subtrees import answers, training_errors
 from core.threads import map_threads
 
 _MOST_LEAVES = 4096  # Every rule is tried on every row, so without a limit the time would grow as their square.
+_FULL_VOTE = 2**31 // _MOST_LEAVES // 2  # so that the votes of all rules fit a slot
 _REDUNDANCY = 0.23  # A rule's bits are overcounted, since many others would do as well (Quinlan 1993, chapter 5).
 _SILENT = 0.5  # the errors that a row of the commonest class counts for if no rule covers it; any other is one
 
@@ -117,18 +118,19 @@ def _select(rules: list[Rule], sample: Sample, error_rate: float) -> list[Rule]:
     table = sample.table
     row_start = np.cumsum([0, *(len(rule.rows) for rule in rules)])
     rows = np.concatenate([rule.rows for rule in rules])
-    rule_start = np.concatenate([[0], np.cumsum(np.bincount(rows, minlength=table.n_rows))])
-    voters = np.empty_like(rows)
-    list_voters(row_start, rows, rule_start.copy(), voters)
-    classes, confidences = np.array([rule.label for rule in rules], np.int32), [rule.confidence for rule in rules]
-    ballot = Ballot(row_start, rows, rule_start, voters, classes, np.array(confidences))
+    n_slots = np.minimum(np.bincount(rows, minlength=table.n_rows), table.n_classes)
+    slots = np.zeros(n_slots.sum(), SLOT)
+    slots["label"] = -1
+    classes = np.array([rule.label for rule in rules], np.int32)
+    votes = np.array([math.ceil(rule.confidence * _FULL_VOTE) for rule in rules], np.int32)
+    ballot = Ballot(row_start, rows, classes, votes, np.concatenate([[0], np.cumsum(n_slots)]), slots)
 
     mistake_bits = max(math.log2((1 - error_rate) / error_rate * max(table.n_classes - 1, 1)), 1.0)
     prices = np.array([_rule_bits(rule, sample) for rule in rules]) * (_REDUNDANCY / mistake_bits)
     totals = sample.class_totals()
     if_silent = np.where(np.arange(table.n_classes) == totals.argmax(), _SILENT, 1.0)
     is_in = np.ones(len(rules), np.bool_)
-    choose_rules(ballot, table.labels, sample.weights, prices, if_silent, np.zeros(table.n_classes), is_in)
+    choose_rules(ballot, table.labels, sample.weights, prices, if_silent, is_in)
     return [rule for rule, is_chosen in zip(rules, is_in, strict=True) if is_chosen]
 
 

@@ -12,7 +12,7 @@ from app.storage.blobs import local_files
 from core.errors import InputError
 
 _MOST_BYTES = 4 << 30
-_BATCH = 256  # items that are turned into JSON at once
+_BATCH = 32  # items that become JSON at once; more would live long enough to cost full garbage collections
 
 
 def _scratch_file() -> Iterator[Path]:

@@ -13,7 +13,8 @@ from core.data.schema import Feature, Label
 from core.export.wording import quoted, whole_number
 
 
-@dataclass(frozen=True)
+# Neither class is frozen, since that makes each of a large tree's many instances several times slower to build.
+@dataclass
 class Condition:
     """A test of one feature. A value is unknown if it is missing, or a category that training never saw."""
 
@@ -28,7 +29,7 @@ class Condition:
     or_unknown: Annotated[bool, Field(description="Whether the condition holds for an unknown value.")] = False
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Region:
     """Some of a feature's coded values: those in (low, high] or, for a category, those in `codes`."""
 

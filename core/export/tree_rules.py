@@ -16,7 +16,7 @@ from core.model.model import Model
 from core.model.tree import THRESHOLD
 from core.predict.rules import lone_tree, rules_met
 
-_BATCH = 1024  # leaves whose answers are worked out at once
+_BATCH = 64  # leaves whose answers are worked out at once; more would cost full garbage collections
 
 
 def tree_rules(model: Model, tree: int) -> dict[str, Any]:

@@ -28,7 +28,10 @@ def forest_to_sql(forest: Forest, query: Query) -> list[str]:
     for index, (tree, weight) in enumerate(zip(additive.trees, additive.weights.tolist(), strict=True)):
         if index and index % MOST_OPERANDS == 0:
             terms = [[name] for name in query.numbered_step("s", (_sum(query, parts) for parts in terms))]
-        for output, term in _tree_terms(query, tree, weight, number).items():
+        sql = TreeSql(query, tree)
+        if len(forest.trees) == 1 and blends(tree):  # With more trees, a step here would hide the sums so far.
+            sql.name_factors()
+        for output, term in _tree_terms(sql, weight, number).items():
             terms[output].append(term)
     divided = "" if additive.divisor == 1 else f" / {exact(additive.divisor)}"
     return [_sum(query, parts) + divided for parts in terms]
@@ -38,18 +41,19 @@ def rule_ids(tree: Tree, query: Query) -> str:
     return TreeSql(query, tree).routed({leaf: str(leaf) for leaf in np.flatnonzero(~tree.is_split).tolist()}, "NULL")
 
 
-def _tree_terms(query: Query, tree: Tree, weight: float, number: Callable[[float], str]) -> dict[int, str]:
+def _tree_terms(sql: TreeSql, weight: float, number: Callable[[float], str]) -> dict[int, str]:
     """The tree's weighted value, for each output in which it has any."""
+    query, tree = sql.query, sql.tree
     nodes = np.repeat(np.arange(tree.n_nodes), np.diff(tree.value_start))
-    counts = ~tree.is_split[nodes] & (tree.value != 0)
+    is_term = ~tree.is_split[nodes] & (tree.value != 0)
     weighed = tree.value if blends(tree) else weight * tree.value
     values: defaultdict[int, dict[int, str]] = defaultdict(dict)
-    query.reserve(int(counts.sum()))
+    query.reserve(int(is_term.sum()))
     for node, output, value in zip(
-        *(array[counts].tolist() for array in (nodes, tree.value_column, weighed)), strict=True
+        *(array[is_term].tolist() for array in (nodes, tree.value_column, weighed)), strict=True
     ):
         values[output][node] = number(value)
-    sql, zero = TreeSql(query, tree), number(0.0)
+    zero = number(0.0)
     if not blends(tree):
         return {output: sql.routed(leaves, zero) for output, leaves in values.items()}
     factor = "" if weight == 1 else f" * {query.dialect.exact(weight)}"
@@ -57,7 +61,7 @@ def _tree_terms(query: Query, tree: Tree, weight: float, number: Callable[[float
 
 
 def _answers(query: Query, tree: Tree, n_outputs: int) -> list[str]:
-    terms = _tree_terms(query, tree, 1.0, query.dialect.exact)
+    terms = _tree_terms(TreeSql(query, tree), 1.0, query.dialect.exact)
     return [terms.get(output, query.dialect.exact(0.0)) for output in range(n_outputs)]
 
 

@@ -37,6 +37,9 @@ class Query:
     def finish(self, columns: dict[str, str]) -> str:
         return "WITH " + ",\n".join(self._steps) + f"\n{self._select(columns)}\n"
 
+    def has_room_for(self, n_columns: int) -> bool:
+        return len(self.carried) + n_columns <= _MOST_COLUMNS
+
     def reserve(self, n_pieces: int) -> None:
         """Call before writing so many tests and values, to refuse early a query that no database would run."""
         self._n_pieces += n_pieces

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -52,6 +53,13 @@ class TreeSql:
             main.nesting = max([main.nesting, *(case.nesting + 1 for _, case in others)])
             cases[node] = main
         return str(cases.get(0) or values.get(0, default))
+
+    def name_factors(self) -> None:
+        """Spend a step, if it has room, on the factors that `blended` would write again for each leaf below them."""
+        if self.query.has_room_for(self.tree.n_nodes):
+            names = iter(self.query.numbered_step("f", [factor for own in self._factors.values() for factor in own]))
+            for own in self._factors.values():
+                own[:] = islice(names, len(own))
 
     def blended(self, values: Mapping[int, str], zero: str) -> str:
         """The sum of the leaves' values, each times the share of the row that reaches it.

@@ -21,7 +21,8 @@ def parse(shape: type[Parsed], content: Any, loc: Loc) -> Parsed:
         return shape.model_validate(content)
     except ValidationError as error:
         first = error.errors(include_input=False)[0]
-        raise _fault((*loc, *first["loc"]), first["msg"]) from None
+        problem = "It must be an object" if first["type"] == "model_type" else first["msg"]
+        raise _fault((*loc, *first["loc"]), problem) from None
 
 
 def require(holds: Any, loc: Loc, rule: str) -> None:

@@ -144,7 +144,7 @@ def test_onnx_agrees_with_prediction(model):
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 def test_a_json_export_comes_back_as_the_same_model(n_classes):
     model, report = mars(n_classes)
-    restored, columns = from_json(to_json(model, report))[0], encode(model, NEW_ROWS)
+    restored, columns = from_json(json.loads(to_json(model, report)))[0], encode(model, NEW_ROWS)
     assert predict(restored, columns)[1].tolist() == predict(model, columns)[1].tolist()
     assert to_json(restored, report) == to_json(model, report)
 
@@ -166,4 +166,4 @@ def test_a_damaged_term_is_refused_at_import(change):
     content = json.loads(to_json(*mars(0)))
     content["body"]["terms"][1] |= change
     with pytest.raises(InputError, match=r"wrong at body\.terms\.1"):
-        from_json(json.dumps(content).encode())
+        from_json(content)

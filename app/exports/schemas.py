@@ -55,6 +55,27 @@ class TreeRules(_Rules):
     splits: list[Split] = Field([], description="For a single tree, its splits from the root down.")
 
 
+class Vote(Frozen):
+    prediction: Label = Field(description="The class that it favours.")
+    votes: list[float] = Field(description="What it adds to the votes of each of `classes`.")
+
+
+class VotingRule(Vote):
+    id: int = Field(description="Its number in the set.")
+    confidence: float = Field(description="How often it was right in training, with Laplace's correction.")
+    samples: int = Field(description="The training rows that met it.")
+    conditions: list[Condition] = Field(description="It votes if all of these hold.")
+
+
+class VoteRules(_Rules):
+    """A C5.0 rule set."""
+
+    kind: Literal["vote"] = Field(description="The probabilities are the shares of the votes of all rules that hold.")
+    costs: list[list[float]] = Field([], description="If given, the cheapest class wins: [predicted][actual].")
+    default: Vote = Field(description="The vote that every row gets.")
+    rules: list[VotingRule] = Field(description="In no order. Several may hold for a row, or none.")
+
+
 class Factor(Frozen):
     feature: str = Field(description="The column that it reads.")
     op: str = Field(description="What it does with the column and `value`, as the term's `text` spells out.")

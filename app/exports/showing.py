@@ -7,7 +7,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 
 from app.exports.files import ScratchFile, json_chunks, within_limit
-from app.exports.schemas import TermRules, TreeRules
+from app.exports.schemas import TermRules, TreeRules, VoteRules
 from app.models.catalog import ReadyModel
 from app.models.served import ServedModel
 from app.offload import offload
@@ -32,7 +32,7 @@ class PngResponse(Response):
     media_type = "image/png"
 
 
-@router.get("/rules", response_model=TreeRules | TermRules, responses={200: {"content": {_TEXT: {}}}})
+@router.get("/rules", response_model=TreeRules | VoteRules | TermRules, responses={200: {"content": {_TEXT: {}}}})
 async def get_rules(
     model: ReadyModel,
     path: ScratchFile,

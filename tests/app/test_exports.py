@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 import pytest
 
-from app.exports.schemas import Explanations, TermRules, TreeRules
+from app.exports.schemas import Explanations, TermRules, TreeRules, VoteRules
 from core.model.artifact import load_model
 from tests.support.engines import run_onnx
 from tests.support.problems import problem
@@ -58,6 +58,8 @@ def test_rules_have_their_documented_shapes(train, get, gaps, boosted):
     assert TreeRules.model_validate(get(boosted, "rules", tree=4).json()).ensemble.score_class == "yes"
     mars = train(CHURN, "churned", algorithm="mars", validation="none")["id"]
     assert TermRules.model_validate(get(mars, "rules").json()).terms[0].factors == []
+    voting = train(CHURN, "churned", algorithm="c50", params={"rules": True}, validation="none")["id"]
+    assert VoteRules.model_validate(get(voting, "rules").json()).rules[0].conditions
     text = get(boosted, "rules", format="text")
     assert text.headers["content-type"] == "text/plain; charset=utf-8"
     assert text.text.startswith("# Tree 0 of 5")

@@ -24,6 +24,8 @@ VARIANTS = [
     ("cart", {"pruning": "reduced_error"}),
     ("id3", {"pruning": "error_based"}),
     ("c45", {"pruning": "none"}),
+    ("c50", {"rules": True}),
+    ("c50", {"trials": 3}),
     ("bagging", {"estimator": "c45", "voting": "hard"}),
     ("adaboost", {"estimator": "id3"}),
     ("gradient_boosting", {"n_estimators": 1}),
@@ -103,7 +105,7 @@ def test_contributions_add_up_unless_it_is_no_sum(case):
     model, _, columns = case
     body, predictor = model.estimator.body, Predictor.of(model.estimator)
     combiner = getattr(body, "combiner", None)
-    if exporter_of(model).shapley is None or combiner == "median" or (combiner == "vote" and body.blends):
+    if combiner == "median" or (combiner == "vote" and body.blends):
         with pytest.raises(InputError, match="no sum of contributions"):
             explain(model, predictor, columns)
     else:

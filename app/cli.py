@@ -1,5 +1,6 @@
 """The `treeserve` command. Each subcommand imports what it needs, so that every one starts quickly."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -25,6 +26,7 @@ def serve(
     workers: Annotated[int | None, typer.Option(help="Processes that answer requests.", show_default="1")] = None,
 ) -> None:
     """Run the service."""
+    gc.disable()  # until the service is ready: collecting while modules load takes a fifth of its start
     from app.serve import run_service
 
     _settle(host=host, port=port, data_dir=data_dir, workers=workers)

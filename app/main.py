@@ -67,6 +67,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     release_waiters_when_stopping()
     warm_prediction()
     gc.freeze()  # A full collection would otherwise stall predictions while it visits every imported object.
+    gc.enable()
     sys.setswitchinterval(0.0005)  # The event loop waits this long for the GIL each time that a thread holds it.
     following = asyncio.create_task(catalog.follow_changes())
     yield

@@ -1,5 +1,6 @@
 """How the service's child processes behave: they give way to predictions, and never outlive their parent."""
 
+import gc
 import multiprocessing
 import os
 import pkgutil
@@ -68,7 +69,11 @@ def _run_child(parent: int, function: str, arguments: tuple[object, ...]) -> Non
     exit_with_parent(parent)
     exit_cleanly_when_terminated()
     try:
-        pkgutil.resolve_name(function)(*arguments)
+        gc.disable()  # What imports make is never garbage, and looking through it takes a fifth of their time.
+        run = pkgutil.resolve_name(function)
+        gc.freeze()
+        gc.enable()
+        run(*arguments)
     except Exception:
         traceback.print_exc()
     finally:

@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
-_LOOK_SECONDS = 0.05
+_LOOK_SECONDS = 0.1
 
 
 def see_job_through(cluster: Cluster, model_id: str) -> None:

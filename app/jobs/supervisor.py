@@ -40,8 +40,7 @@ def _run_jobs(cluster: Cluster, replica: Replica) -> None:
     try:
         while True:
             heard = bell().tone
-            _try(queue.enqueue_accepted_jobs)
-            bell().wait(heard, 2)
+            bell().wait(heard, 600 if _try(queue.enqueue_accepted_jobs) else 1)
     finally:
         remove_replica(replica.id)  # Others, or the next start, then take its jobs over at once.
 
@@ -56,10 +55,12 @@ def _repeat(seconds: float, *chores: Callable[[], None]) -> None:
     Thread(target=keep_doing, name=chores[0].__name__, daemon=True).start()
 
 
-def _try(chore: Callable[[], None]) -> None:
+def _try(chore: Callable[[], None]) -> bool:
     try:
         chore()
+        return True
     except SQLAlchemyError as error:
         logger.warning("The database cannot be used for %s: %s", chore.__name__, type(error).__name__)
     except Exception:
         logger.exception("%s failed, and will be tried again", chore.__name__)
+    return False

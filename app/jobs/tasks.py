@@ -25,10 +25,10 @@ from core.train import train
 NEWS = "treeserve"  # the topic on which workers tell supervisors about jobs
 ATTEMPTS = 4  # for a task whose worker dies under it
 
-_NEWS_SECONDS = 0.25
 _ROWS_WORTH_SPREADING = 100_000  # over all trees; for less, sending pieces takes longer than fitting them
 
 running_models: list[str] = []  # the ids that this process is working on, the latest last
+untold_progress: dict[str, dict[str, Any]] = {}  # by model id
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,16 @@ def run_job(order: Order) -> Stored | Problem:
             return out_of_memory("The job ran out of memory.")
         except Exception as error:
             return problem_of(error)
+        finally:
+            untold_progress.pop(order.model_id, None)
 
 
 def _train(order: Order) -> Stored:
-    started, progress = time.time(), _Progress(order.model_id)
-    progress("reading", 0, 1)
+    def progress(stage: str, done: int, total: int) -> None:
+        untold_progress[order.model_id] = {"stage": stage, "done": int(done), "total": int(total)}
+
+    started = time.time()
+    get_worker().log_event(NEWS, {"model": order.model_id, "progress": {"stage": "reading", "done": 0, "total": 1}})
     table = load_table(order.table_folder)
     timings = {"queue_s": max(started - order.created_at, 0), "read_s": time.time() - started}
     spec = TrainingSpec.model_validate_json(order.spec)
@@ -85,18 +90,6 @@ def _is_worth_spreading(spec: TrainingSpec, table: TypedTable) -> bool:
     default = LEARNERS[spec.algorithm].params.model_fields.get("n_estimators")
     n_trees = int(spec.params.get("n_estimators", default.default)) if default else 1
     return spec.search is not None or table.n_rows * n_trees >= _ROWS_WORTH_SPREADING
-
-
-class _Progress:
-    def __init__(self, model_id: str) -> None:
-        self._model_id, self._worker = model_id, get_worker()
-        self._stage, self._told_at = "", 0.0
-
-    def __call__(self, stage: str, done: int, total: int) -> None:
-        if stage != self._stage or time.monotonic() - self._told_at > _NEWS_SECONDS:
-            self._stage, self._told_at = stage, time.monotonic()
-            progress = {"stage": stage, "done": int(done), "total": int(total)}
-            self._worker.log_event(NEWS, {"model": self._model_id, "progress": progress})
 
 
 @dataclass(frozen=True)

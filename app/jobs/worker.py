@@ -11,11 +11,12 @@ from typing import Any
 import psutil
 from distributed import Worker, WorkerPlugin
 
-from app.jobs.tasks import NEWS, memory_limit, running_models
+from app.jobs.tasks import NEWS, memory_limit, running_models, untold_progress
 from app.processes import give_way
 from core.warmup import warm_training
 
 _MEMORY_CHECK_SECONDS = 0.05
+_PROGRESS_SECONDS = 0.25
 
 
 class JobGuard(WorkerPlugin):  # type: ignore[misc]
@@ -25,7 +26,7 @@ class JobGuard(WorkerPlugin):  # type: ignore[misc]
     def setup(self, worker: Worker) -> None:
         with suppress(OSError):  # If the machine itself runs out of memory, Linux should pick a worker to kill.
             Path("/proc/self/oom_score_adj").write_text("1000")
-        self._watch = asyncio.create_task(_watch_memory(worker))
+        self._chores = [asyncio.create_task(chore(worker)) for chore in (_watch_memory, _tell_progress)]
         threading.Thread(target=_warm_up, name="warm-up", daemon=True).start()
 
     def transition(self, key: Any, start: Any, finish: Any, **_: Any) -> None:
@@ -44,6 +45,15 @@ async def _watch_memory(worker: Worker) -> None:
         await worker.scheduler.log_event(topic=NEWS, msg={"model": latest[0], "memory_limit": limit})
     finally:
         os._exit(0)
+
+
+async def _tell_progress(worker: Worker) -> None:
+    """Seldom, since Dask holds a message back for 10 ms after another, and the next might be the job's result."""
+    while True:
+        await asyncio.sleep(_PROGRESS_SECONDS)
+        for model_id in list(untold_progress):
+            if progress := untold_progress.pop(model_id, None):
+                worker.log_event(NEWS, {"model": model_id, "progress": progress})
 
 
 def _warm_up() -> None:

@@ -5,6 +5,7 @@ import mmap
 import os
 import secrets
 import time
+from collections.abc import Iterator
 from functools import cache
 
 from app.settings import data_folder
@@ -31,15 +32,19 @@ class Bell:
         self._word[0] = secrets.randbits(64)  # A count would need a lock.
 
     def wait(self, heard: int, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        while self.tone == heard and time.monotonic() < deadline:
-            time.sleep(0.003)
+        for pause in self._pauses(heard, seconds):
+            time.sleep(pause)
 
     async def listen(self, heard: int, seconds: float) -> None:
-        """`wait`, for the event loop. The longer nothing comes, the less often it looks."""
+        """`wait`, for the event loop."""
+        for pause in self._pauses(heard, seconds):
+            await asyncio.sleep(pause)
+
+    def _pauses(self, heard: int, seconds: float) -> Iterator[float]:
+        """The longer nothing comes, the less often it is looked for."""
         start = time.monotonic()
         while self.tone == heard and (waited := time.monotonic() - start) < seconds:
-            await asyncio.sleep(0.002 if waited < 2 else 0.01)
+            yield 0.002 if waited < 10 else 0.02
 
 
 @cache

@@ -74,6 +74,7 @@ class Command:
 
     def launch(self):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("TREESERVE_")}
+        inherited.pop("PYTHONDONTWRITEBYTECODE", None)  # Each of its processes would compile all of the source.
         own = {f"TREESERVE_{name.upper()}": str(value) for name, value in self.settings.items()}
         command = [sys.executable, "-c", "from app.cli import cli; cli()", *self.arguments]
         with (self.folder / "log").open("ab") as log:

@@ -1,14 +1,15 @@
 """AdaBoost: SAMME for classes (Zhu, Zou, Rosset and Hastie 2009), and AdaBoost.R2 for numbers (Drucker 1997)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Literal, Self
+from itertools import count, islice
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field
 
-from core.arrays import Floats, Longs
+from core.arrays import Floats
 from core.data.schema import Schema
 from core.data.table import Sample
 from core.ensemble.bags import Bags
@@ -55,45 +56,55 @@ class AdaBoostParams(AnyMemberParams):
         return frozenset({"n_estimators"})
 
 
+class Round(NamedTuple):
+    member: Member
+    say: float  # the tree's weight in the ensemble
+    error: float
+
+
 def fit_adaboost(sample: Sample, params: AdaBoostParams, run: Run) -> Fit:
-    table, rows = sample.table, sample.rows
+    table, watch = sample.table, Watch(params.n_estimators, run.progress, run.memory)
+    trees, says, gains = [], [], np.zeros(table.n_features)
+    for last in islice(_rounds(sample, params, run), params.n_estimators):
+        trees.append(last.member.tree)
+        says.append(last.say)
+        gains += last.say * last.member.importances
+        watch.note(last.member.tree)
+    forest = Forest(tuple(trees), np.array(says), "vote" if table.n_classes else "median", np.zeros(table.n_outputs))
+    why = "the weighted error reached that of chance" if last.error else "the last one makes no error"
+    warning = f"AdaBoost stopped at {len(trees):,} of {params.n_estimators:,} trees: {why}."
+    return Fit(Estimator(forest, as_shares(gains)), warnings=(warning,) if len(trees) < params.n_estimators else ())
+
+
+def _rounds(sample: Sample, params: AdaBoostParams, run: Run) -> Iterator[Round]:
+    """Until a tree is perfect, or no better than chance."""
+    table, truth, weights = sample.table, sample.select(sample.table.target), sample.weights[sample.rows]
     grow_member = params.members(sample, table.n_features, replace(run, cuttable=False))
-    watch = Watch(params.n_estimators, run.progress, run.memory)
     n_choices = max(int(np.count_nonzero(sample.class_totals())), 2)  # With two, SAMME's formulas are R2's.
-    truth, weights = (table.labels if table.n_classes else table.target)[rows], sample.weights[rows]
-    trees, says, importances, warnings = [], [], np.zeros(table.n_features), []
-    while len(trees) < params.n_estimators:
+    for index in count():
         weights /= weights.sum()
         np.maximum(weights, _LEAST_WEIGHT, out=weights)
-        key = tree_key(params.random_state, len(trees))
+        key = tree_key(params.random_state, index)
         member = grow_member(_bag(sample, weights, key), key, run.threads)
         answers = _answers(member, sample)
-        losses = answers != truth if table.n_classes else _regression_losses(answers - truth, params.loss)
+        losses = (answers != truth).astype(np.float64) if table.n_classes else _losses(answers - truth, params.loss)
         error = float((weights * losses).sum())
-        is_perfect, is_useless = error == 0, error >= 1 - 1 / n_choices - _ROUNDING
-        if is_useless and not trees and (table.n_classes or not _beats_the_mean(answers, truth, weights)):
+        is_useless = error >= 1 - 1 / n_choices - _ROUNDING
+        if is_useless and index:
+            return
+        if is_useless and (table.n_classes or not _beats_the_mean(answers, truth, weights)):
             raise InputError(
                 "AdaBoost's first tree is no better than chance, so there is nothing to boost. "
                 "Raise max_depth, or add features that tell more of the target.",
                 ("params", "max_depth"),
             )
-        if not is_useless or not trees:
-            say = 1.0 if is_perfect or is_useless else params.learning_rate * _log_odds(error, n_choices)
-            trees.append(member.tree)
-            says.append(say)
-            importances += say * member.importances
-            watch.note(member.tree)
-        if is_perfect or is_useless:
-            why = "the last one makes no error" if is_perfect else "the weighted error reached that of chance"
-            warnings.append(f"AdaBoost stopped at {len(trees):,} of {params.n_estimators:,} trees: {why}.")
-            break
+        if is_useless or not error:
+            yield Round(member, 1.0, error)
+            return
+        say = params.learning_rate * math.log((1 - error) / error * (n_choices - 1))
+        yield Round(member, say, error)
         # The rows that did well lose weight, in place of the others' gaining it, so that nothing overflows.
-        if table.n_classes:
-            weights *= np.array([math.exp(-say), 1.0]).take(losses.view(np.uint8))
-        else:
-            weights *= np.exp(say * (losses - losses.max()))
-    forest = Forest(tuple(trees), np.array(says), "vote" if table.n_classes else "median", np.zeros(table.n_outputs))
-    return Fit(Estimator(forest, as_shares(importances)), warnings=tuple(warnings[: len(trees) < params.n_estimators]))
+        weights *= np.exp(say * (losses - losses.max()))
 
 
 def _bag(sample: Sample, weights: Floats, key: np.uint64) -> Sample:
@@ -106,18 +117,18 @@ def _bag(sample: Sample, weights: Floats, key: np.uint64) -> Sample:
     return weighed if sample.table.n_classes else Bags(weighed, len(weights), replaces=True).draw(key)
 
 
-def _answers(member: Member, sample: Sample) -> Floats | Longs:
+def _answers(member: Member, sample: Sample) -> Floats:
     """Each row's class, or its predicted value."""
     table, tree = sample.table, member.tree
     if member.leaves is None:
         outputs = tree_outputs(tree, table.n_outputs, table.columns, sample.rows)
     else:
         outputs = tree.node_values(table.n_outputs)
-    answers = outputs.argmax(axis=1).astype(np.uint16) if table.n_classes else outputs[:, 0]
+    answers: Floats = outputs.argmax(axis=1).astype(np.float64) if table.n_classes else outputs[:, 0]
     return answers if member.leaves is None else answers.take(sample.select(member.leaves))
 
 
-def _regression_losses(residuals: Floats, loss: str) -> Floats:
+def _losses(residuals: Floats, loss: str) -> Floats:
     errors = np.abs(residuals)
     return _LOSSES[loss](errors / (errors.max() or 1.0))
 
@@ -126,10 +137,6 @@ def _beats_the_mean(answers: Floats, truth: Floats, weights: Floats) -> bool:
     """R2's loss is relative to the worst row's, so it reaches a half also where all errors are small and alike."""
     errors = np.abs(answers - truth), np.abs(truth - np.average(truth, weights=weights))
     return bool(np.average(errors[0], weights=weights) < np.average(errors[1], weights=weights) * (1 - _ROUNDING))
-
-
-def _log_odds(error: float, n_choices: int) -> float:
-    return math.log((1 - error) / error * (n_choices - 1))
 
 
 ADABOOST = Learner(

@@ -5,7 +5,16 @@ from typing import Any
 import numpy as np
 
 from core.arrays import Floats, Integer, Longs, Records, Rows
-from core.grow.binned.rows import LOOKAHEAD, BinnedRows, Column, bin_of, column_of, n_prefetched, prefetch_bin
+from core.grow.binned.rows import (
+    LOOKAHEAD,
+    BinnedRows,
+    Column,
+    bin_of,
+    column_of,
+    n_prefetched,
+    prefetch_bin,
+    stay_out_of_line,
+)
 from core.grow.binned.state import Grouping, Growth, Search
 from core.grow.binned.sums import feature_key
 from core.grow.categories import best_grouping
@@ -22,14 +31,15 @@ def group_levels(
     work: Any,
     entries: Records,
     feature: Integer,
-) -> tuple[float, int]:
-    """The gain, and the number of levels present: level i is `grouping.bins[i]`, and goes to `levels.sides[i]`."""
+) -> float:
+    """Give the gain. Level i of those present is `grouping.bins[i]`, and goes to `levels.sides[i]`."""
     levels, width = grouping.levels, signed(work.n_present if growth.n_classes else 2)
     arrays = grouping.place, grouping.bins, levels.counts, levels.totals
     n_levels = _sum_levels(
         column_of(binned, feature), entries, search.channel, growth.n_classes == 0, work.centre, width, *arrays
     )
-    return best_grouping(growth.limits, levels, n_levels, width, feature_key(work, feature)), n_levels
+    grouping.latest[0], grouping.latest[1], grouping.latest[2] = work.node, feature, n_levels
+    return best_grouping(growth.limits, levels, n_levels, width, feature_key(work, feature))
 
 
 @subroutine
@@ -45,6 +55,7 @@ def _sum_levels(
     counts: Longs,
     totals: Floats,
 ) -> int:
+    stay_out_of_line()
     n_levels, n_ahead = 0, n_prefetched(len(entries))
     for position in range(len(entries)):
         if position < n_ahead:
@@ -52,8 +63,11 @@ def _sum_levels(
         entry = entries[position]
         code = bin_of(column, entry.row)
         if not place[code]:
-            bins[n_levels], counts[n_levels] = code, 0
-            totals[n_levels * width : (n_levels + 1) * width] = 0.0
+            bins[np.uint64(n_levels)], counts[np.uint64(n_levels)] = code, 0
+            first = np.uint64(n_levels * width)
+            totals[first] = totals[first + np.uint64(1)] = 0.0  # For two, a call to memset would cost more.
+            for index in range(n_levels * width + 2, (n_levels + 1) * width):
+                totals[np.uint64(index)] = 0.0
             n_levels += 1
             place[code] = n_levels
         level = place[code] - np.uint64(1)
@@ -65,5 +79,5 @@ def _sum_levels(
         else:
             totals[first + of_label[entry.label]] += entry.weight
     for level in range(n_levels):
-        place[bins[level]] = 0
+        place[np.uint64(bins[level])] = 0
     return n_levels

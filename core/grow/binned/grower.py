@@ -198,4 +198,4 @@ def _renumber(
         else:
             gains[feature[node]] += by_node[old]
     for row in range(len(leaves)):
-        leaves[row] = by_node[drafted[row]] if drafted[row] >= 0 else -1
+        leaves[row] = by_node[np.uint32(drafted[row])] if drafted[row] >= 0 else -1

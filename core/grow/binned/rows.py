@@ -1,20 +1,21 @@
 """Lay a sample's bins out row by row, once for all the trees that grow on it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
 
 from core.arrays import Bytes, Columns, Flags, Floats, Integer, Ints, Rows
 from core.data.bins import N_CODES, Bins, bin_sample, category_bin
 from core.data.table import Sample
 from core.grow.thresholds import threshold_between
-from core.intrinsics import prefetch, signed
+from core.intrinsics import instruction, prefetch, signed
 from core.jit import inlined, kernel
 from core.threads import blocks, map_threads
 
 LOOKAHEAD = 24  # rows between the request for a row's bins and their use
 
-_MOST_CACHED_ROWS = 1024
+_CACHED_ROWS = 256
 _ROWS_PER_BLOCK = 1 << 16
 _ROWS_PER_TILE = 64
 
@@ -71,7 +72,7 @@ def prefetch_bin(column: Column, row: Integer) -> None:
 @inlined
 def n_prefetched(n_rows: int) -> int:
     """For how many of a node's rows to look ahead. A small node's are in cache since its parent was split."""
-    return n_rows - LOOKAHEAD if n_rows > _MOST_CACHED_ROWS else 0
+    return (n_rows - LOOKAHEAD) & -_CACHED_ROWS
 
 
 @kernel
@@ -90,3 +91,15 @@ def _fill_thresholds(bins: Bins, n_categories: Ints, is_date: Flags, thresholds:
         for code in range(1, 0 if n_categories[feature] else bins.n_bins[feature] - 1):
             low, high = bins.high[feature, code], bins.low[feature, code + 1]
             thresholds[feature, code] = threshold_between(low, high, is_date[feature])
+
+
+@instruction
+def stay_out_of_line(typing: Any) -> Any:
+    """Keep LLVM from inlining the caller. A loop over rows is a third shorter with the registers to itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.discard("alwaysinline")  # which a subroutine inherits from an inlined caller
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.void(), emit

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from core.arrays import Records
+from core.arrays import Floats, Records
 from core.grow.binned.cuts import cut_numbers
 from core.grow.binned.groups import group_levels
 from core.grow.binned.rows import BinnedRows, Column, bin_of, column_of
 from core.grow.binned.state import Growth, Scratch, Search
 from core.grow.criteria import NO_SPLIT, TIE, cost_of
-from core.grow.limits import POISSON, is_worth_splitting
+from core.grow.limits import POISSON, SQUARED_ERROR, is_worth_splitting
 from core.hashing import below, mix
 from core.intrinsics import signed
 from core.jit import inlined, kernel
-from core.lanes import WIDTH
+from core.lanes import WIDTH, load, spread, store, where
 
 _DRAW_SALT = 3
 
@@ -78,10 +78,10 @@ def draw_features(binned: BinnedRows, growth: Growth, search: Search, work: Any,
     n_wanted = 1 if len(entries) == 2 and not growth.is_constrained else limits.max_features
     key, n_drawn = mix(work.key, _DRAW_SALT), 0
     for slot in range(len(drawn)):
-        other = slot + below(mix(key, slot), len(drawn) - slot) if limits.max_features < len(drawn) else slot
+        other = np.uint64(slot + (below(mix(key, slot), len(drawn) - slot) if limits.max_features < len(drawn) else 0))
         feature = np.uint32(drawn[other])
         drawn[other] = drawn[slot]
-        drawn[n_drawn] = feature
+        drawn[np.uint64(n_drawn)] = feature
         n_drawn += _varies(column_of(binned, feature), entries)
         if n_drawn == n_wanted:
             break
@@ -98,19 +98,46 @@ def _varies(column: Column, entries: Records) -> bool:
 
 @kernel
 def search_features(binned: BinnedRows, growth: Growth, scratch: Scratch, work: Any, first: int, step: int) -> None:
-    """Fill in the gain and the cut of every `step`th drawn feature."""
-    search, n_drawn = scratch.search, work.n_drawn
+    """Fill in the gain and the cut of every `step`th drawn feature, or drop those that cannot win."""
+    search, panel, n_drawn = scratch.search, scratch.panel, work.n_drawn
     entries, n_lanes = growth.entries[work.depth & 1, work.start : work.end], signed(0)
-    for slot in range(first, n_drawn, step):
-        feature = np.uint32(search.drawn[slot])
+    enough = _best_possible(growth, work, entries, panel.answers) - TIE / 2 * work.cost
+    scratch.grouping.latest[0], slot, greatest = -1, first, NO_SPLIT
+    while slot < n_drawn and greatest < enough:
+        feature = np.uint32(search.drawn[np.uint64(slot)])
         if binned.is_category[feature]:
-            search.gains[slot] = group_levels(binned, growth, search, scratch.grouping, work, entries, feature)[0]
+            greatest = group_levels(binned, growth, search, scratch.grouping, work, entries, feature)
+            search.gains[np.uint64(slot)] = greatest
         else:
-            scratch.panel.slots[n_lanes] = slot
+            panel.slots[np.uint64(n_lanes)], panel.features[np.uint64(n_lanes)] = slot, feature
             n_lanes += 1
-        if n_lanes == WIDTH or (n_lanes and slot + step >= n_drawn):
-            cut_numbers(binned, growth, search, scratch.panel, work, entries, n_lanes)
+        slot += step
+        if n_lanes == WIDTH or (n_lanes and (slot >= n_drawn or greatest >= enough)):
+            greatest = max(greatest, cut_numbers(binned, growth, search, panel, work, entries, n_lanes))
             n_lanes = 0
+    work.n_drawn = min(slot, n_drawn)
+
+
+@inlined
+def _best_possible(growth: Growth, work: Any, entries: Records, room: Floats) -> float:
+    """In a tiny node, the gain that no feature can beat. One of the first few nearly always reaches it."""
+    if len(entries) > WIDTH:
+        return np.inf
+    if growth.limits.criterion != SQUARED_ERROR:
+        return float(work.cost)
+    # Nothing parts the rows better than a cut of the target itself does.
+    for lane in range(WIDTH):
+        room[lane] = entries[min(lane, len(entries) - 1)].target
+    cuts, weight, total = load(room, 0), spread(0.0), spread(0.0)
+    for position in range(len(entries)):
+        entry = entries[position]
+        weight += where(cuts > entry.target, entry.weight, 0.0)
+        total += where(cuts > entry.target, entry.weight * (entry.target - work.centre), 0.0)
+    store(room, 0, where(weight > 0.0, total * total / weight + total * total / (work.weight - weight), 0.0))
+    greatest = 0.0
+    for lane in range(WIDTH):
+        greatest = max(greatest, room[lane])
+    return greatest
 
 
 @inlined

@@ -7,13 +7,22 @@ import numpy as np
 from core.arrays import Bytes, Records, Rows
 from core.data.bins import N_CODES, UNKNOWN
 from core.grow.binned.groups import group_levels
-from core.grow.binned.rows import LOOKAHEAD, BinnedRows, Column, bin_of, column_of, n_prefetched, prefetch_bin
+from core.grow.binned.rows import (
+    LOOKAHEAD,
+    BinnedRows,
+    Column,
+    bin_of,
+    column_of,
+    n_prefetched,
+    prefetch_bin,
+    stay_out_of_line,
+)
 from core.grow.binned.search import weigh_classes
 from core.grow.binned.state import Grouping, Growth, Scratch
 from core.grow.limits import UNLIMITED
 from core.hashing import mix
 from core.heap import argsort
-from core.intrinsics import reserve, signed
+from core.intrinsics import prefetch, reserve, signed
 from core.jit import inlined, subroutine
 from core.model.draft import Draft
 from core.model.tree import CATEGORIES, THRESHOLD
@@ -44,6 +53,7 @@ def divide(
         _split_levels(binned, growth, draft, scratch, work, entries)
     else:
         split.kind, split.unknown_branch = THRESHOLD, work.cut < 0
+        prefetch(binned.thresholds, signed(feature * N_CODES + abs(work.cut)))
     cut = signed(abs(work.cut))
     n_left, next_bin = _move_entries(
         column, Rule(is_category, sides, cut, signed(split.unknown_branch)), entries, moved
@@ -77,10 +87,12 @@ def _split_levels(
     binned: BinnedRows, growth: Growth, draft: Draft, scratch: Scratch, work: Any, entries: Records
 ) -> None:
     grouping, levels, split = scratch.grouping, scratch.grouping.levels, draft.nodes[work.node]
-    if growth.n_classes and growth.limits.max_leaf_nodes < UNLIMITED:
-        weigh_classes(growth, scratch.search, work, entries)  # Other nodes have been searched since.
-    # Searching the winner again costs less than keeping every feature's grouping.
-    n_levels = group_levels(binned, growth, scratch.search, grouping, work, entries, work.feature)[1]
+    if grouping.latest[0] != work.node or grouping.latest[1] != work.feature:
+        # Searching the winner again costs less than keeping every feature's grouping.
+        if growth.n_classes and growth.limits.max_leaf_nodes < UNLIMITED:
+            weigh_classes(growth, scratch.search, work, entries)  # Other nodes have been searched since.
+        group_levels(binned, growth, scratch.search, grouping, work, entries, work.feature)
+    n_levels = grouping.latest[2]
     split.kind, split.unknown_branch = CATEGORIES, _unknown_branch(grouping, n_levels, work.n_present, growth.n_classes)
     grouping.sides[: binned.n_bins[work.feature]] = split.unknown_branch
     n_keys = signed(0)  # The categories that leave that branch are listed.
@@ -123,6 +135,7 @@ def _move_entries(column: Column, rule: Rule, entries: Records, moved: Records) 
 
     Count the left side, and give a number's first known bin on the right, or N_CODES if there is none.
     """
+    stay_out_of_line()
     front, least_step, n_ahead = np.uint64(0), np.uint8(N_CODES - 1 - rule.cut), n_prefetched(len(entries))
     for position in range(len(entries)):
         if position < n_ahead:
@@ -137,6 +150,7 @@ def _move_entries(column: Column, rule: Rule, entries: Records, moved: Records) 
 
 @subroutine
 def _move_passengers(column: Column, rule: Rule, rows: Rows, moved: Rows) -> int:
+    stay_out_of_line()
     front, n_ahead = np.uint64(0), n_prefetched(len(rows))
     for position in range(len(rows)):
         if position < n_ahead:

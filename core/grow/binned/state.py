@@ -18,6 +18,9 @@ from core.model.draft import Draft, empty_draft
 MOST_PAIRED_ROWS = 1024
 N_WAITING, N_CHOSEN, NEXT_NODE, SPLITS_LEFT = range(4)
 
+_EVERY_BIN = empty_lanes(N_CODES + 1)
+_EVERY_BIN[:] = np.arange(N_CODES + 1).repeat(WIDTH)
+
 # A row of the sample. It carries what the search needs, so that a node reads one run of memory.
 ENTRY = np.dtype([("weight", np.float64), ("target", np.float64), ("row", np.uint32), ("label", np.uint32)], align=True)
 
@@ -77,10 +80,11 @@ class Search(NamedTuple):
 class Panel(NamedTuple):
     """One thread's room for searching WIDTH number columns, each in a lane."""
 
-    slots: Longs  # (WIDTH,) their places in Search.drawn
-    features: Words  # (WIDTH,)
+    slots: Words  # (WIDTH,) their places in Search.drawn
+    features: Words  # (WIDTH,) a lane that is not in use keeps an earlier one
     bins: Words  # of each row of the node, a byte a lane
     cuts: Floats  # Lanes: for each candidate, the last bin that goes left
+    every_bin: Floats  # the same, where the candidates are the bins in order
     sums: Floats  # Lanes (n_channels, n_candidates): what goes left
     answers: Floats  # Lanes: the best gains, their cuts, and the monotonic directions
 
@@ -91,6 +95,7 @@ class Grouping(NamedTuple):
     levels: Levels
     bins: Longs  # of the levels that are present
     place: Rows  # (most bins,) 1 + a bin's place among those; all zero between uses
+    latest: Longs  # the node, the feature and the number of levels that `levels` speaks of
     sides: Bytes  # (most bins,) the branch that each bin takes at the split being made
 
 
@@ -169,10 +174,11 @@ def empty_scratch(binned: BinnedRows, growth: Growth, n_rows: int) -> Scratch:
     )
     n_candidates = max(N_CODES, min(n_rows, MOST_PAIRED_ROWS)) + 2
     panel = Panel(
-        slots=np.empty(WIDTH, np.int64),
-        features=np.empty(WIDTH, np.uint64),
+        slots=np.empty(WIDTH, np.uint64),
+        features=np.zeros(WIDTH, np.uint64),
         bins=np.empty(n_rows, np.uint64),
         cuts=empty_lanes(n_candidates),
+        every_bin=_EVERY_BIN,
         sums=empty_lanes((min(width, n_rows + 1) + 1) * n_candidates),
         answers=empty_lanes(3),
     )
@@ -182,6 +188,7 @@ def empty_scratch(binned: BinnedRows, growth: Growth, n_rows: int) -> Scratch:
         empty_levels(n_levels, width),
         np.empty(n_levels, np.int64),
         np.zeros(n_bins, np.uint32),
+        np.empty(3, np.int64),
         np.empty(n_bins, np.uint8),
     )
     return Scratch(search, panel, grouping)

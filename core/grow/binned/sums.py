@@ -12,7 +12,7 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from core.arrays import Bytes, Floats, Integer, Records, Rows, Words
 from core.data.bins import N_CODES, UNKNOWN
-from core.grow.binned.rows import LOOKAHEAD, BinnedRows, n_prefetched
+from core.grow.binned.rows import LOOKAHEAD, BinnedRows, n_prefetched, stay_out_of_line
 from core.grow.binned.state import MOST_PAIRED_ROWS, Growth, Panel
 from core.hashing import mix, uniform
 from core.intrinsics import prefetch, signed
@@ -37,8 +37,8 @@ def feature_key(work: Any, feature: Integer) -> np.uint64:
 @inlined
 def sum_left(
     binned: BinnedRows, growth: Growth, panel: Panel, of_label: Rows, work: Any, entries: Records, n_lanes: int
-) -> int:
-    """Fill `panel.cuts` and `panel.sums`, and count the candidates."""
+) -> tuple[int, Floats]:
+    """Fill `panel.sums`. Give the number of candidates, and the array of their Lanes."""
     is_regression, is_counted = growth.n_classes == 0, growth.limits.min_samples_leaf > 1
     n_channels, n_rows, n_bins = work.n_present + is_regression + is_counted, len(entries), 0
     channels = Channels(of_label, is_regression, work.centre, (n_channels - 1) * is_counted)
@@ -50,44 +50,42 @@ def sum_left(
     n_cuts = 3 if growth.limits.is_random else n_rows + 2 if is_paired else n_bins + 1
     for index in range(n_channels * n_cuts):
         store(panel.sums, index, 0.0)
+    stride = np.uint64(len(binned.n_bins))
+    if not is_paired and not growth.limits.is_random:
+        _fill_histograms(binned.codes, stride, panel.features, n_lanes, channels, entries, n_cuts, panel.sums)
+        _accumulate(panel.sums, n_channels, n_cuts)
+        return signed(n_cuts), panel.every_bin
+
+    _gather(binned.codes, stride, panel.features, entries, panel.bins)
     store(panel.cuts, 0, spread(UNKNOWN))
     store(panel.cuts, n_cuts - 1, spread(N_CODES))
-
-    if growth.limits.is_random or is_paired:
-        _gather(binned.codes, len(binned.n_bins), panel.features, entries, panel.bins)
     if growth.limits.is_random:
         store(panel.cuts, 1, _random_cuts(panel, work, n_rows))
         _compare(channels, entries, panel.bins, panel.cuts, signed(3), panel.sums)  # Known, the short loop unrolls.
-    elif is_paired:
+    else:
         for position in range(n_rows):
             store(panel.cuts, position + 1, from_bytes(panel.bins[position]))
         _compare(channels, entries, panel.bins, panel.cuts, n_cuts, panel.sums)
-    else:
-        for cut in range(n_cuts):
-            store(panel.cuts, cut, spread(cut))
-        _fill_histograms(
-            binned.codes, len(binned.n_bins), panel.features[:n_lanes], channels, entries, n_cuts, panel.sums
-        )
-        _accumulate(panel.sums, n_channels, n_cuts)
-    return signed(n_cuts)
+    return signed(n_cuts), panel.cuts
 
 
 @subroutine
-def _gather(codes: Bytes, stride: int, features: Words, entries: Records, bins: Words) -> None:
+def _gather(codes: Bytes, stride: np.uint64, features: Words, entries: Records, bins: Words) -> None:
+    stay_out_of_line()
     offsets, n_ahead = to_fixed_tuple(features, WIDTH), n_prefetched(len(entries))  # A tuple stays in registers.
     for position in range(len(entries)):
         if position < n_ahead:
             _prefetch_row(codes, stride, entries[position + LOOKAHEAD].row)
-        row, word = codes[entries[position].row * np.uint64(stride) :], np.uint64(0)
+        row, word = entries[position].row * stride, np.uint64(0)
         for lane in range(WIDTH):
-            word |= np.uint64(row[offsets[lane]]) << np.uint64(8 * lane)
+            word |= np.uint64(codes[row + offsets[lane]]) << np.uint64(8 * lane)
         bins[position] = word
 
 
 @inlined
-def _prefetch_row(codes: Bytes, stride: int, row: Integer) -> None:
-    prefetch(codes, row * stride)
-    prefetch(codes, row * stride + stride - 1)
+def _prefetch_row(codes: Bytes, stride: np.uint64, row: Integer) -> None:
+    prefetch(codes, signed(row * stride))
+    prefetch(codes, signed(row * stride + stride) - 1)
 
 
 @inlined
@@ -128,38 +126,52 @@ def _add_where(mask: Any, amount: float, sums: Floats, index: int) -> None:
 
 @subroutine
 def _fill_histograms(
-    codes: Bytes, stride: int, features: Words, channels: Channels, entries: Records, n_cuts: int, sums: Floats
+    codes: Bytes,
+    stride: np.uint64,
+    features: Words,
+    n_lanes: int,
+    channels: Channels,
+    entries: Records,
+    n_cuts: int,
+    sums: Floats,
 ) -> None:
-    size, n_ahead = np.uint64(n_cuts * WIDTH), n_prefetched(len(entries))
+    stay_out_of_line()
+    offsets, size, n_ahead = to_fixed_tuple(features, WIDTH), np.uint64(n_cuts * WIDTH), n_prefetched(len(entries))
     for position in range(len(entries)):
         if position < n_ahead:
             _prefetch_row(codes, stride, entries[position + LOOKAHEAD].row)
         entry = entries[position]
-        row, weight = codes[entry.row * np.uint64(stride) :], entry.weight
+        row, weight = entry.row * stride, entry.weight
         if channels.is_regression:
             amount = weight * (entry.target - channels.centre)
-            for lane in range(WIDTH):
-                if lane < len(features):
-                    cell = np.uint64(row[features[lane]] * WIDTH + lane)
-                    sums[cell] += amount
-                    sums[size + cell] += weight
+            for lane in range(WIDTH):  # A fixed length unrolls.
+                if lane >= n_lanes:
+                    break
+                cell = np.uint64(codes[row + offsets[lane]] * WIDTH + lane)
+                sums[cell] += amount
+                sums[size + cell] += weight
         else:
-            _add_to_bins(row, features, weight, sums, channels.of_label[entry.label] * size)
-        if channels.count:
-            _add_to_bins(row, features, 1.0, sums, np.uint64(channels.count) * size)
+            _add_to_bins(codes, row, offsets, n_lanes, weight, sums, channels.of_label[entry.label] * size)
+    for position in range(len(entries) if channels.count else 0):
+        _add_to_bins(
+            codes, entries[position].row * stride, offsets, n_lanes, 1.0, sums, np.uint64(channels.count) * size
+        )
 
 
 @inlined
-def _add_to_bins(row: Bytes, features: Words, amount: float, sums: Floats, first: np.uint64) -> None:
-    for lane in range(WIDTH):  # A fixed length unrolls.
-        if lane < len(features):
-            sums[first + np.uint64(row[features[lane]] * WIDTH + lane)] += amount
+def _add_to_bins(
+    codes: Bytes, row: np.uint64, offsets: Any, n_lanes: int, amount: float, sums: Floats, first: np.uint64
+) -> None:
+    for lane in range(WIDTH):
+        if lane >= n_lanes:
+            break
+        sums[first + np.uint64(codes[row + offsets[lane]] * WIDTH + lane)] += amount
 
 
 @inlined
 def _accumulate(sums: Floats, n_channels: int, n_cuts: int) -> None:
-    for first in range(0, n_channels * n_cuts, n_cuts):
+    for channel in range(n_channels):
         running = spread(0.0)
-        for index in range(first, first + n_cuts):
+        for index in range(channel * n_cuts, (channel + 1) * n_cuts):
             running += load(sums, index)
             store(sums, index, running)

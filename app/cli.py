@@ -58,6 +58,7 @@ def _settle(**options: object) -> None:
     """Put the options given into the environment, where child processes find them too, and check all settings."""
     from pydantic import ValidationError
 
+    from app.monitoring.logs import configure_logs
     from app.settings import PREFIX, settings
 
     os.environ.update({PREFIX + name.upper(): str(value) for name, value in options.items() if value is not None})
@@ -66,3 +67,4 @@ def _settle(**options: object) -> None:
     except ValidationError as error:
         faults = [f"{PREFIX}{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors()]
         raise SystemExit("\n".join(faults)) from None
+    configure_logs()

@@ -9,8 +9,10 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
+from starlette.types import ASGIApp
 
 from app import health
+from app.access import Guard
 from app.aliases import routes as aliases
 from app.datasets import routes as datasets
 from app.exports import explaining, showing, transfer
@@ -18,10 +20,15 @@ from app.models import algorithms
 from app.models import routes as models
 from app.models.catalog import catalog
 from app.models.waiting import release_waiters_when_stopping
+from app.monitoring import metrics
+from app.monitoring.logs import configure_logs
+from app.monitoring.requests import Monitor
+from app.monitoring.tally import tally
 from app.openapi import DESCRIPTION, VERSION, complete_openapi
 from app.predictions import routes as predictions
 from app.predictions.fast import FastPredictions
 from app.processes import exit_with_parent
+from app.protocols import mlflow, v2
 from app.responses import answer_errors_with_problems
 from app.splits import routes as splits
 from app.tuning import routes as tuning
@@ -38,11 +45,20 @@ ROUTERS = (
     datasets.router,
     aliases.router,
     algorithms.router,
+    v2.router,
+    mlflow.router,
     health.router,
+    metrics.router,
 )
 
 
-def create_app() -> FastAPI:
+def create_app() -> ASGIApp:
+    """The layers stand outside FastAPI's, so that the short cut skips those and every 500 is counted."""
+    configure_logs()
+    return Monitor(Guard(FastPredictions(_create_api())))
+
+
+def _create_api() -> FastAPI:
     app = FastAPIOffline(
         title="treeserve",
         version=VERSION,
@@ -56,7 +72,6 @@ def create_app() -> FastAPI:
         app.include_router(router)
     answer_errors_with_problems(app)
     complete_openapi(app)
-    app.add_middleware(FastPredictions)  # The first added is the innermost: guards and metrics go after it.
     return app
 
 
@@ -70,5 +85,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     gc.enable()
     sys.setswitchinterval(0.0005)  # The event loop waits this long for the GIL each time that a thread holds it.
     following = asyncio.create_task(catalog.follow_changes())
+    publishing = asyncio.create_task(tally.keep_publishing())
     yield
     following.cancel()
+    publishing.cancel()

@@ -8,6 +8,7 @@ from typing import TypeVar, TypeVarTuple
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
 
 from app.errors import ServiceError
+from app.monitoring.logs import configure_logs
 from app.processes import exit_with_parent, give_way
 from app.settings import settings
 
@@ -42,5 +43,6 @@ def _run_in_helper(parent: int, function: Callable[[*Arguments], Result], argume
 
 @cache
 def _become_helper(parent: int) -> None:
+    configure_logs()
     exit_with_parent(parent)
     give_way()

@@ -6,8 +6,10 @@ from typing import Any
 from fastapi import FastAPI
 from pydantic import BaseModel
 
+from app.access import PROBES
 from app.errors import Problem
 from app.responses import JSON, PROBLEM_JSON
+from app.settings import settings
 from core.data.options import ReadOptions
 
 Json = dict[str, Any]
@@ -39,6 +41,7 @@ _TABLE = {
         },
     ],
 }
+_KEY = {"type": "http", "scheme": "bearer", "description": "One of TREESERVE_API_KEYS or TREESERVE_PREDICT_KEYS."}
 _PROBLEM = {"content": {PROBLEM_JSON: {"schema": {"$ref": _COMPONENT.format(model="Problem")}}}}
 
 
@@ -83,6 +86,10 @@ def _completed(document: Json) -> Json:
         operation["responses"].pop("422", None)
         operation["responses"]["4XX"] = {"description": "The request cannot be met; `detail` says why.", **_PROBLEM}
         operation["responses"]["5XX"] = {"description": "The service cannot meet it now.", **_PROBLEM}
+    document["components"]["securitySchemes"] = {"key": _KEY}
+    document["security"] = [{"key": []}, *([] if settings().api_keys or settings().predict_keys else [{}])]
+    for path in PROBES:
+        document["paths"][path]["get"]["security"] = []
     return document
 
 

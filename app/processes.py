@@ -1,6 +1,7 @@
 """How the service's child processes behave: they give way to predictions, and never outlive their parent."""
 
 import gc
+import logging
 import multiprocessing
 import os
 import pkgutil
@@ -8,10 +9,10 @@ import signal
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from app.monitoring.logs import configure_logs
 from app.settings import settings
 
 _SECONDS_TO_STOP = 5
@@ -66,6 +67,7 @@ def exit_cleanly_when_terminated() -> None:
 
 def _run_child(parent: int, function: str, arguments: tuple[object, ...]) -> None:
     os.setpgrp()  # Ctrl-C reaches only the parent, which then stops things in order.
+    configure_logs()
     exit_with_parent(parent)
     exit_cleanly_when_terminated()
     try:
@@ -75,6 +77,6 @@ def _run_child(parent: int, function: str, arguments: tuple[object, ...]) -> Non
         gc.enable()
         run(*arguments)
     except Exception:
-        traceback.print_exc()
+        logging.getLogger(__name__).exception("%s failed, and will be started again", function)
     finally:
         os._exit(0)  # Its threads may be inside kernels, which nothing can interrupt.

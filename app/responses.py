@@ -15,6 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.errors import Problem, ServiceError, invalid_fields, problem, problem_of
+from app.protocols.errors import in_protocol
 from core.errors import InputError
 
 JSON = "application/json"
@@ -58,6 +59,12 @@ def problem_response(found: Problem, headers: Mapping[str, str] | None = None) -
     return Response(found.model_dump_json(), found.status, headers, PROBLEM_JSON)
 
 
+def error_response(path: str, found: Problem, headers: Mapping[str, str] | None) -> Response:
+    """The problem as the route at `path` words it."""
+    body = in_protocol(path, found)
+    return Response(to_json(body), body["status"], headers, PROBLEM_JSON)
+
+
 def answer_errors_with_problems(app: FastAPI) -> None:
     # Starlette raises again after the handler of Exception, and the connection then closes: so name the others.
     for kind in (*_EXPECTED, Exception):
@@ -76,4 +83,4 @@ async def _answer_error(request: Request, error: Exception) -> Response:
             found = problem(400, "The request ended before its body did.")
         case _:
             found = problem_of(error)
-    return problem_response(found, getattr(error, "headers", None))
+    return error_response(request.scope["path"], found, getattr(error, "headers", None))

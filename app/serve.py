@@ -6,6 +6,7 @@ from contextlib import suppress
 import uvicorn
 from sqlalchemy.exc import OperationalError
 
+from app.monitoring.tally import forget_earlier_runs
 from app.processes import exit_cleanly_when_terminated, kept_running
 from app.settings import is_loopback, settings
 from app.storage.migrate import migrate
@@ -24,6 +25,7 @@ def run_service() -> None:
         migrate()
     except (OperationalError, OSError) as error:
         raise SystemExit(f"The database cannot be opened: {getattr(error, 'orig', error)}") from None
+    forget_earlier_runs()
     _allow_many_open_files()
     exit_cleanly_when_terminated()
     with kept_running("app.jobs.supervisor:supervise"):
@@ -36,6 +38,7 @@ def run_service() -> None:
             timeout_graceful_shutdown=given.shutdown_seconds,
             timeout_keep_alive=75,  # longer than a load balancer's usual 60, so that it is the one to hang up
             timeout_worker_healthcheck=60,
+            log_config=None,
             access_log=False,
             server_header=False,
             ws="none",

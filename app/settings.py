@@ -3,7 +3,7 @@
 import ipaddress
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import joblib
 from platformdirs import user_data_path
@@ -36,6 +36,8 @@ class Settings(BaseSettings):
     api_keys: Keys = []
     predict_keys: Keys = []
     allow_anonymous: bool = False
+    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split_at_commas)] = []
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)] = "info"
 
     threads: PositiveInt = Field(default_factory=joblib.cpu_count)
     concurrent_jobs: PositiveInt = 2

@@ -12,6 +12,7 @@ import orjson
 from pydantic import Field
 
 from app.datasets.records import dataset_folder, find_dataset, load_table
+from app.errors import ServiceError
 from app.intake.forms import form_values, split_multipart
 from app.intake.upload import LARGE_BYTES, Upload, too_large
 from app.limits import table_limits
@@ -81,6 +82,8 @@ def read_request(upload: Upload, fields: type[Fields], *, bare: bool = False) ->
         values["read"] = upload.read | read
     _check_values(values, ["data", *fields.model_fields])
     posted = Posted(fields.model_validate(values), file, data)
+    if posted.fields.dataset is not None and upload.predicts_only:  # With `keep`, it could read any of them.
+        raise ServiceError(403, "This key is for predictions only, and may not read datasets. Send the rows.")
     has_data = file is not None or data is not None
     if has_data == (posted.fields.dataset is not None):
         fault = "Send either data or dataset, not both." if has_data else f"The request has no table. {_HOW_TO_SEND}"
@@ -92,6 +95,11 @@ def read_json(upload: Upload) -> Any:
     """For a route that takes one JSON document: the body, or a form's file."""
     upload = _inflated(upload)
     return _parse_json((split_multipart(upload)[1] or b"") if _is_multipart(upload) else upload.body)
+
+
+def read_whole_body(upload: Upload) -> bytes:
+    """For a route whose body is JSON with more after it."""
+    return _in_memory(_inflated(upload).body)
 
 
 def _split(upload: Upload, fields: type[Fields], bare: bool) -> tuple[dict[str, Any], bytes | Path | None]:
@@ -145,10 +153,14 @@ def _is_columns_and_rows(value: dict[str, Any]) -> bool:
     )
 
 
-def _parse_json(body: bytes | Path) -> Any:
+def _in_memory(body: bytes | Path) -> bytes:
     if (len(body) if isinstance(body, bytes) else body.stat().st_size) > settings().max_json_bytes:
         raise too_large(is_json=True)
-    text = (body if isinstance(body, bytes) else body.read_bytes()).removeprefix(_BYTE_ORDER_MARK)
+    return body if isinstance(body, bytes) else body.read_bytes()
+
+
+def _parse_json(body: bytes | Path) -> Any:
+    text = _in_memory(body).removeprefix(_BYTE_ORDER_MARK)
     try:
         return parse_json(text, "The JSON body")
     except InputError as error:

@@ -11,6 +11,7 @@ from typing import IO, Annotated, Any
 from anyio import open_file, to_thread
 from fastapi import Depends, Request, Response
 
+from app.access import PREDICTS_ONLY
 from app.errors import ServiceError
 from app.names import new_id
 from app.responses import JSON, whole_response
@@ -30,6 +31,7 @@ class Upload:
     content_type: str
     is_gzipped: bool  # by its Content-Encoding
     read: dict[str, Any]  # the options of `read` that the query gives
+    predicts_only: bool  # whether that is all that the sender's key allows
     _scratch: Path
 
     @property
@@ -89,7 +91,8 @@ async def _receive(request: Request) -> AsyncIterator[Upload]:
     is_gzipped = request.headers.get("content-encoding", "").lower() == "gzip"
     scratch = local_files().root / SCRATCH / new_id("request")
     try:
-        yield Upload(await _spool(request, media_type(content_type), scratch), content_type, is_gzipped, read, scratch)
+        body = await _spool(request, media_type(content_type), scratch)
+        yield Upload(body, content_type, is_gzipped, read, request.scope.get(PREDICTS_ONLY, False), scratch)
     finally:
         if scratch.exists():
             await to_thread.run_sync(shutil.rmtree, scratch)

@@ -21,6 +21,7 @@ from app.jobs.tasks import ATTEMPTS, Order, out_of_memory, run_job
 from app.limits import ceilings
 from app.models.files import Stored, upload_folder
 from app.models.records import active_job, end_job, record_progress
+from app.monitoring.tally import tally
 from app.settings import settings
 from app.storage.bell import bell
 from app.storage.database import Record
@@ -36,7 +37,7 @@ def see_job_through(cluster: Cluster, model_id: str) -> None:
     job = _patiently(lambda: active_job(model_id))
     if job is None:
         return
-    escort = _Escort(cluster, _order_of(job))
+    start, escort = time.monotonic(), _Escort(cluster, _order_of(job))
     cluster.listeners[model_id] = escort.hear
     try:
         outcome = escort.outcome()
@@ -44,6 +45,13 @@ def see_job_through(cluster: Cluster, model_id: str) -> None:
         cluster.listeners.pop(model_id, None)
     if outcome is not None:
         _patiently(lambda: end_job(model_id, outcome))
+    _report(model_id, outcome, time.monotonic() - start)
+
+
+def _report(model_id: str, outcome: Stored | Problem | None, seconds: float) -> None:
+    ending = "stopped" if outcome is None else "failed" if isinstance(outcome, Problem) else "ready"
+    logger.info("Job", extra={"fields": {"model": model_id, "outcome": ending, "seconds": round(seconds, 6)}})
+    tally.count_job(ending, seconds)
 
 
 class _Escort:

@@ -1,27 +1,23 @@
 """Answer a whole table of rows, as JSON or as a file. All of this blocks: call it through `offload`."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 from fastapi import Response
 
 from app.intake.posted import TableFields, read_request
 from app.intake.upload import Upload
 from app.models.served import ServedModel
-from app.predictions.inference import Answers, PredictOptions, as_json, infer
+from app.predictions.inference import Answers, PredictOptions, as_json
+from app.predictions.scoring import Scoring, join_answers
 from app.responses import JSON, to_json
-from app.settings import settings
 from app.tables.write import label_column, write_csv, write_parquet
 from core.data.cells import from_cells
 from core.data.encoder import Encoded
 from core.errors import InputError
 from core.export.wording import probability_names
-
-_LONGEST_HEADER = 3000  # Proxies refuse an answer whose headers pass about 4 KB.
 
 
 class FileFormat(NamedTuple):
@@ -41,26 +37,19 @@ def accepted_format(accept: str) -> str:
     return min(named)[1] if named else "json"
 
 
-def predict_table(model: ServedModel, upload: Upload, options: PredictOptions) -> Response:
+def predict_table(scoring: Scoring, upload: Upload, options: PredictOptions) -> Response:
+    model = scoring.model
     read = {name: value for name, value in upload.read.items() if name != "format"}  # Here that one is the answer's.
     raw = read_request(replace(upload, read=read), TableFields, bare=True).raw(
         [feature.name for feature in model.schema.features]
     )
-    batches = model.encoder.batches(raw, keep=options.keep, **options.for_encoder())
-    answered = ((batch, infer(model, batch.columns, options, settings().threads)) for batch in batches)
+    answered = scoring.batches(raw, options)
     if options.format not in FILE_FORMATS:
         return upload.answer([to_json(_whole_json(model, answered))], JSON)
-    warnings: list[str] = []
-
-    def tables() -> Iterator[dict[str, Any]]:
-        for batch, answers in answered:
-            warnings[:] = batch.warnings
-            yield _as_columns(model, batch, answers)
-
     media_type, write = FILE_FORMATS[options.format]
-    response = upload.answer(write(tables()), media_type)
+    response = upload.answer(write(_as_columns(model, batch, answers) for batch, answers in answered), media_type)
     response.headers["Content-Disposition"] = f'attachment; filename="predictions.{options.format}"'
-    response.headers.update({"Treeserve-Model": model.id, "Treeserve-Warnings": _as_header(warnings)})
+    response.headers.update(scoring.headers())
     return response
 
 
@@ -68,12 +57,9 @@ def _whole_json(model: ServedModel, answered: Iterable[tuple[Encoded, Answers]])
     parts, kept = [], dict[str, list[Any]]()
     for batch, answers in answered:
         parts.append(answers)
-        for name, cells in batch.kept.items():
+        for name, cells in (batch.kept or {}).items():
             kept.setdefault(name, []).extend(from_cells(cells))
-    whole = Answers._make(None if each[0] is None else np.concatenate(each) for each in zip(*parts, strict=True))
-    if whole.rules is not None:
-        whole = whole._replace(rules=[rule for part in parts for rule in part.rules or ()])
-    return as_json(model, whole, batch.warnings) | ({"kept": kept} if kept else {})
+    return as_json(model, join_answers(parts), batch.warnings) | ({"kept": kept} if kept else {})
 
 
 def _as_columns(model: ServedModel, batch: Encoded, answers: Answers) -> dict[str, Any]:
@@ -89,11 +75,3 @@ def _as_columns(model: ServedModel, batch: Encoded, answers: Answers) -> dict[st
     for name in kept.keys() & columns.keys():
         raise InputError(f"The answer has a column {name!r} of its own. Rename yours to keep it.", ("query", "keep"))
     return kept | columns
-
-
-def _as_header(warnings: list[str]) -> str:
-    """As many as fit, as a JSON list in ASCII."""
-    shown = warnings[:20]
-    while len(text := json.dumps(shown)) > _LONGEST_HEADER:
-        shown.pop()
-    return text

@@ -4,6 +4,7 @@ This is only a short cut. Whatever it cannot answer with a 200 goes on, unchange
 """
 
 from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -13,17 +14,18 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.models.catalog import catalog
 from app.models.served import ServedModel
+from app.monitoring.tally import tally
 from app.predictions.batch import accepted_format
 from app.predictions.inference import PredictOptions, as_json, infer
 from app.responses import to_json
 from app.settings import settings
-from core.errors import InputError
 
 # Together these keep one request's hold on the event loop to about a millisecond.
 _MOST_BYTES = 32 << 10
 _MOST_TREE_WALKS = 10_000
 
 _PREFIX, _SUFFIX = "/models/", "/predict"
+_ROUTE = SimpleNamespace(path=f"{_PREFIX}{{model}}{_SUFFIX}")  # as the router would tell the metrics
 _JSON_HEADER = (b"content-type", b"application/json")
 _SHORT_CUT_OPTIONS = {"allow_absent", "unseen", "threshold", "probabilities"}
 
@@ -48,6 +50,7 @@ class FastPredictions:
         answer = _answer(model, message.get("body", b""), options)
         if answer is None:
             return await self._app(scope, _replaying(message, receive), send)
+        scope["route"] = _ROUTE
         headers = [_JSON_HEADER, (b"content-length", b"%d" % len(answer))]
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         return await send({"type": "http.response.body", "body": answer})
@@ -86,9 +89,11 @@ def _answer(model: ServedModel, body: bytes, options: PredictOptions) -> bytes |
         encoded = model.encoder.records(
             rows, allow_absent=options.allow_absent, refuse_unseen=options.unseen == "error"
         )
-        return to_json(as_json(model, infer(model, encoded.columns, options), encoded.warnings))
-    except (orjson.JSONDecodeError, InputError):
+        answer = to_json(as_json(model, infer(model, encoded.columns, options), encoded.warnings))
+    except Exception:  # The route meets it again, and words it.
         return None
+    tally.count_rows(model.id, len(rows), encoded.unknown_values())
+    return answer
 
 
 def _rows(value: Any) -> list[Any] | None:

@@ -14,6 +14,7 @@ from app.offload import offload
 from app.openapi import table_body
 from app.predictions.batch import FILE_FORMATS, accepted_format, predict_table
 from app.predictions.inference import DecisionOptions, PredictOptions
+from app.predictions.scoring import answer_with
 from app.settings import settings
 from core.data.schema import Label
 from core.evaluate.table import evaluate
@@ -49,9 +50,7 @@ async def predict(
 ) -> Response:
     """Predict one record, a list of records or rows, or a file. Columns match by name."""
     chosen = options.model_copy(update={"format": options.format or accepted_format(request.headers.get("accept", ""))})
-    return await catalog.use(
-        model, lambda found: offload(predict_table, found, upload, chosen, heavy=upload.has_many_rows)
-    )
+    return await answer_with(model, predict_table, upload, chosen)
 
 
 @router.post("/evaluate", openapi_extra=table_body(TableFields, {"data": CUSTOMERS}))

@@ -30,7 +30,7 @@ def load_table(folder: str) -> TypedTable:
             return TypedTable.load(path)
     except FileNotFoundError as error:
         raise ServiceError(
-            503, f"The stored table {folder} is missing. Replicas and workers must share one TREESERVE_STORAGE_URL."
+            500, f"The stored table {folder} is missing. Replicas and workers must share one TREESERVE_STORAGE_URL."
         ) from error
 
 

@@ -31,6 +31,7 @@ logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 _LOOK_SECONDS = 0.1
+_STORAGE_PAUSES = (1, 4, 25)  # seconds before each new try, while the bucket is away or the disk is full
 
 
 def see_job_through(cluster: Cluster, model_id: str) -> None:
@@ -71,12 +72,16 @@ class _Escort:
 
     def outcome(self) -> Stored | Problem | None:
         """None if the job was cancelled or deleted, or has been ended by another replica."""
-        deaths = 0
+        deaths, pauses = 0, iter(_STORAGE_PAUSES)
         for attempt in itertools.count():
             client, self._started_at = None, None
             try:
                 client = self._cluster.client()
-                return self._attempt(client, attempt)
+                outcome = self._attempt(client, attempt)
+                is_storage_fault = isinstance(outcome, Problem) and outcome.status in (503, 507)
+                if not (is_storage_fault and (pause := next(pauses, 0))):
+                    return outcome
+                time.sleep(pause)
             except KilledWorker:
                 deaths += self._started_at is not None  # A task that was only waiting there is not to blame.
             except (CancelledError, ClosedClientError, OSError) as error:

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-import obstore
 from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 from app.errors import ServiceError
 from app.settings import data_folder, settings
@@ -55,8 +55,9 @@ class Bucket(Folder):
 
     def __init__(self, root: Path, url: str) -> None:
         super().__init__(root)
-        retries = {"max_retries": 4, "retry_timeout": timedelta(seconds=20)}
-        self._store = obstore.store.from_url(url, retry_config=retries, client_options={"timeout": "1h"})  # type: ignore[call-overload]
+        # The usual 30 s is too short for a large table. As `client_options`, this would hide AWS_ALLOW_HTTP.
+        os.environ.setdefault("AWS_TIMEOUT", "10m")
+        self._store = S3Store.from_url(url, retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=20)})
 
     def put(self, key: str, draft: Path) -> None:
         with _reaching_bucket():

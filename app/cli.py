@@ -12,6 +12,13 @@ cli = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 Host = Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")]
 DataDir = Annotated[Path | None, typer.Option(help="Where to keep data.", show_default="your user data folder")]
 
+TableFile = Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="CSV, Excel, Parquet, JSON or ARFF.")]
+Url = Annotated[str, typer.Option(envvar="TREESERVE_URL", help="Where the service is.")]
+Key = Annotated[str | None, typer.Option(envvar="TREESERVE_KEY", help="An API key, if the service asks for one.")]
+Read = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="How the file is written: decimal=comma.")]
+
+_LOCAL_SERVICE = "http://127.0.0.1:8000"
+
 
 @cli.callback()
 def main() -> None:
@@ -52,6 +59,58 @@ def worker(
 
     _settle(scheduler=scheduler, data_dir=data_dir)
     run_worker()
+
+
+@cli.command("compile")
+def compile_ahead() -> None:
+    """Compile the engine's kernels now, which the first start would otherwise do."""
+    from app.compiling import compile_kernels
+
+    _settle()
+    compile_kernels()
+
+
+@cli.command()
+def train(
+    file: TableFile,
+    target: Annotated[str, typer.Option(help="The column to predict.")],
+    algorithm: Annotated[str, typer.Option(help="Such as c50, random_forest or gradient_boosting.")] = "cart",
+    param: Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="A parameter: max_depth=3.")] = None,
+    task: Annotated[str | None, typer.Option(help="classification or regression.", show_default="inferred")] = None,
+    ignore: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to leave out.")] = None,
+    alias: Annotated[str | None, typer.Option(help="A name for the model.")] = None,
+    read: Read = None,
+    url: Url = _LOCAL_SERVICE,
+    key: Key = None,
+) -> None:
+    """Train a model on a running service, and print how well it does."""
+    from app.client.connection import connect
+    from app.client.pairs import json_values, query_values
+    from app.client.train import train_on_file
+
+    fields = {"target": target, "algorithm": algorithm, "task": task, "ignore": ignore, "alias": alias}
+    with connect(url, key) as client:
+        train_on_file(client, file, fields | {"params": json_values(param)}, query_values(read))
+
+
+@cli.command()
+def predict(
+    model: Annotated[str, typer.Argument(help="A model's id or alias.")],
+    file: TableFile,
+    output: Annotated[Path | None, typer.Option(help="A .csv or .parquet file.", show_default="print CSV")] = None,
+    keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to copy into the answer.")] = None,
+    threshold: Annotated[float | None, typer.Option(help="The probability from which the positive class wins.")] = None,
+    read: Read = None,
+    url: Url = _LOCAL_SERVICE,
+    key: Key = None,
+) -> None:
+    """Predict each row of a file with a model on a running service."""
+    from app.client.connection import connect
+    from app.client.pairs import query_values
+    from app.client.predict import predict_file
+
+    with connect(url, key) as client:
+        predict_file(client, model, file, output, query_values(read) | {"keep": keep, "threshold": threshold})
 
 
 def _settle(**options: object) -> None:

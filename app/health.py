@@ -5,6 +5,9 @@ from typing import Literal
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
+from app.compiling import is_compiled
+from app.errors import ServiceError
+
 router = APIRouter(tags=["Service"])
 
 
@@ -20,5 +23,7 @@ async def health() -> Health:
 
 @router.get("/ready")
 async def ready() -> Health:
-    """The process can predict. It loads its kernels before it listens, and loaded models need no database."""
+    """No request will wait for the compiler. Loaded models need no database, so that is not checked."""
+    if not is_compiled():
+        raise ServiceError(503, "The engine is being compiled for this CPU, which happens once.", {"Retry-After": "5"})
     return Health()

@@ -32,6 +32,7 @@ from app.protocols import mlflow, v2
 from app.responses import answer_errors_with_problems
 from app.splits import routes as splits
 from app.tuning import routes as tuning
+from app.web import routes as web
 from core.warmup import warm_prediction
 
 ROUTERS = (
@@ -49,6 +50,7 @@ ROUTERS = (
     mlflow.router,
     health.router,
     metrics.router,
+    web.router,
 )
 
 

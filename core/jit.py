@@ -14,7 +14,8 @@ from platformdirs import user_cache_path
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_SOURCE_ROOT = Path(__file__).parent.parent
+SOURCE_ROOT = Path(__file__).parent.parent
+COMPILER = numba.__version__, str(numba.config.BOUNDSCHECK)
 _ENGINE_IMPORT = re.compile(r"^from (core\.[\w.]+) import", re.MULTILINE)
 
 
@@ -56,10 +57,9 @@ class SourceKeyedLocator(UserProvidedCacheLocator):  # type: ignore[misc]
 
 @cache
 def fingerprint(module: str) -> str:
-    source = _SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
+    source = SOURCE_ROOT.joinpath(*module.split(".")).with_suffix(".py").read_text(encoding="utf-8")
     imported = [fingerprint(name) for name in _ENGINE_IMPORT.findall(source)]
-    compiler = [numba.__version__, str(numba.config.BOUNDSCHECK)]
-    return hashlib.sha256("\n".join([source, *imported, *compiler]).encode()).hexdigest()[:16]
+    return hashlib.sha256("\n".join([source, *imported, *COMPILER]).encode()).hexdigest()[:16]
 
 
 def _compile(function: F, **options: bool) -> F:

@@ -57,7 +57,7 @@ def train(
     with _timed(timings, "fit_s"):
         fit = _fit(runner, params)
     with _timed(timings, "score_s"):
-        seen = score(fitted_outcomes(fit, job.sample, threads), with_cutoffs=False)
+        seen = score(fitted_outcomes(fit, job.sample, threads), with_tables=False)
         unseen = _validate(runner, params, fit, searched)
     model = Model(job.sample.table.schema, fit.estimator, spec.algorithm, params.model_dump(mode="json"))
     warnings = [*job.prepared.warnings, *fit.warnings, *unseen.warnings]

@@ -9,6 +9,7 @@ from contextlib import AbstractContextManager
 import dask
 from distributed import Scheduler, Security, Worker
 
+from app.compiling import compile_kernels
 from app.processes import exit_cleanly_when_terminated, kept_running
 from app.settings import is_loopback, settings
 
@@ -65,6 +66,7 @@ def run_worker() -> None:
     if not (address := settings().scheduler):
         raise SystemExit("Name the cluster's scheduler, with --scheduler or TREESERVE_SCHEDULER.")
     exit_cleanly_when_terminated()
+    compile_kernels()
     with worker_process(address, cluster_security()):
         threading.Event().wait()
 

@@ -9,6 +9,7 @@ from threading import Thread
 
 from sqlalchemy.exc import SQLAlchemyError
 
+from app.compiling import compile_kernels
 from app.jobs.cluster import Cluster, open_cluster
 from app.jobs.janitor import empty_trash, sweep_predictors, sweep_scratch
 from app.jobs.queue import JobQueue
@@ -19,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 def supervise() -> None:
+    Thread(target=_try, args=(compile_kernels,), name="compiler", daemon=True).start()
     with open_cluster() as cluster:
         _run_jobs(cluster, Replica())
 

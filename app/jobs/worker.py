@@ -4,6 +4,7 @@ import asyncio
 import gc
 import os
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,10 @@ from typing import Any
 import psutil
 from distributed import Worker, WorkerPlugin
 
+from app.compiling import is_compiled
 from app.jobs.tasks import NEWS, memory_limit, running_models, untold_progress
 from app.processes import give_way
-from core.warmup import warm_training
+from core.rehearsal import warm_training
 
 _MEMORY_CHECK_SECONDS = 0.05
 _PROGRESS_SECONDS = 0.25
@@ -58,5 +60,7 @@ async def _tell_progress(worker: Worker) -> None:
 
 def _warm_up() -> None:
     give_way()
+    while not is_compiled():  # Until then a job compiles only what it needs.
+        time.sleep(0.25)
     warm_training()
     gc.freeze()  # A full collection would otherwise add a tenth of a second to one job in a few.

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from app.errors import ServiceError
 from app.examples import CUSTOMER
+from app.health import ready
 from app.intake.upload import Received
 from app.models.catalog import ModelName, ReadyModel
 from app.models.served import ServedModel
@@ -88,6 +89,7 @@ async def v2_live() -> Liveness:
 @router.get("/health/ready")
 async def v2_ready() -> Readiness:
     """The process can predict."""
+    await ready()
     return Readiness()
 
 

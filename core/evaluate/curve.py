@@ -62,6 +62,15 @@ def curve_of(result: SearchResult, param: str | None = None) -> Curve:
     )
 
 
+def count_values(result: SearchResult) -> dict[str, int]:
+    """How many values each parameter takes among the candidates."""
+    values: defaultdict[str, set[str]] = defaultdict(set)
+    for candidate in result.candidates:
+        for name, value in candidate.params.items():
+            values[name].add(value_text(value))
+    return {name: len(texts) for name, texts in values.items()}
+
+
 def value_text(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False, sort_keys=True)
 
@@ -79,14 +88,11 @@ def _others(candidate: CandidateScores, param: str) -> dict[str, Any]:
 
 
 def _choose_param(result: SearchResult, param: str | None) -> str:
-    values: defaultdict[str, set[str]] = defaultdict(set)
-    for candidate in result.candidates:
-        for name, value in candidate.params.items():
-            values[name].add(value_text(value))
+    values = count_values(result)
     if not values:
         raise InputError("The search's grid is empty, so it has no curve.", ("param",))
     if param is None:
-        return max(values, key=lambda name: len(values[name]))
+        return max(values, key=lambda name: values[name])
     if param not in values:
         message = f"The search did not try {param!r}.{did_you_mean(param, values)} It tried {', '.join(values)}."
         raise InputError(message, ("param",))

@@ -40,7 +40,7 @@ def term_rules_text(model: Model, tree: int) -> Iterable[str]:
         lines.append(f"{name} = {whole_number(constant)}")
         lines += [f"  {_signed(coefficient)} * {text}" for coefficient, text in zip(coefficients, texts, strict=True)]
         lines.append("")
-    notes = [f"# {note}" for note in _notes(model)]
+    notes = [f"# {note}" for note in term_notes(model)]
     return lines + notes if notes else lines[:-1]
 
 
@@ -74,7 +74,7 @@ def factor_text(factor: Factor, feature: Feature) -> str:
     return f"max(0, {past})" if factor.op == ABOVE else past if past == name else f"({past})"
 
 
-def _notes(model: Model) -> list[str]:
+def term_notes(model: Model) -> list[str]:
     """What a reader needs besides the formula to work out a prediction."""
     features, factors = model.schema.features, [factor for term in terms_of(model, 0).terms for factor in term]
     fills = sorted({(factor.feature, factor.fill) for factor in factors if factor.op != UNKNOWN})

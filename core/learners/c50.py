@@ -91,9 +91,8 @@ def fit_c50(sample: Sample, params: C50Params, run: Run) -> Fit:
         tree = limit_leaves(_grow(later, part, params.confidence), first.n_leaves)
         return form.of_tree(tree, part, run.threads) if tree.n_leaves > 1 else None
 
-    classifiers, warnings = boost(
-        form.of_tree(first, sample, run.threads), sample, params.trials, build, mistakes, run.progress
-    )
+    start = form.of_tree(first, sample, run.threads)
+    classifiers, warnings = boost(start, sample, params.trials, build, mistakes, run.progress)
     costs = None if params.costs is None else np.array(params.costs, np.float64)
     estimator = replace(form.combine(classifiers, sample, factors), costs=costs)
     return Fit(estimator, details={"trials": len(classifiers), **details}, warnings=warnings)

@@ -15,6 +15,7 @@ from core.metrics.classes import Tally, confusion_matrix, log_loss, tally
 from core.metrics.cutoffs import CalibrationBin, Cutoff, calibration_table, cutoff_table, kolmogorov_smirnov, ratio
 from core.metrics.outcomes import Answers, Outcomes
 from core.metrics.ranking import Ranking, rankings
+from core.metrics.residuals import ResidualBin, residual_table
 from core.metrics.values import errors, mean_of
 
 
@@ -102,6 +103,8 @@ class ClassificationScores(_Context, _ClassMeasures):
 class RegressionScores(_Context, _ValueMeasures):
     """Rows count by their weight."""
 
+    residuals: list[ResidualBin] | None = _sometimes("On new rows, how far off low and high predictions are.")
+
 
 Scores = ClassificationScores | RegressionScores
 
@@ -113,14 +116,15 @@ def measure(outcomes: Outcomes) -> Measures:
     return _class_measures(outcomes, tally(outcomes), rankings(outcomes))
 
 
-def score(outcomes: Outcomes, *, with_cutoffs: bool = True, **context: Any) -> Scores:
+def score(outcomes: Outcomes, *, with_tables: bool = True, **context: Any) -> Scores:
     """`context` fills the fields that outcomes do not tell: method, spread and warnings."""
     context["rows"] = len(outcomes.actual)
     if not outcomes.target.classes:
+        context["residuals"] = residual_table(outcomes) if with_tables else None
         return RegressionScores(**errors(outcomes)._asdict(), baseline=measure(_guess_mean(outcomes)), **context)
     counts = tally(outcomes)
     ranked: Iterable[Ranking] = rankings(outcomes)
-    if with_cutoffs and outcomes.target.positive is not None:
+    if with_tables and outcomes.target.positive is not None:
         ranked = [positive] = list(ranked)
         context["ks"], context["ks_threshold"] = kolmogorov_smirnov(positive)
         context |= {"cutoffs": cutoff_table(positive), "calibration": calibration_table(positive)}

@@ -167,3 +167,10 @@ def test_limits_stop_growth():
     assert tree.n_samples[tree.n_samples > 0].min() >= 4
     tree = tree_of("c45", table, min_impurity_decrease=0.02, pruning="none")
     assert (tree.stats[:, 1] * tree.weight / 500)[tree.is_split].min() >= 0.02
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_a_class_that_a_fold_lacks_keeps_its_place_among_the_probabilities(algorithm):
+    table = repeated(range(7), [0, 0, 0, 2, 2, 2, 1])
+    outputs = tree_outputs(tree_of(algorithm, table, table.labels != 1), 3, np.array([[0.0, 6.0]]))
+    np.testing.assert_allclose(outputs, [[1, 0, 0], [0, 0, 1]], atol=0.01)

@@ -60,7 +60,7 @@ def _best_cuts(growth: Growth, panel: Panel, work: Any, cuts: Floats, n_cuts: in
     form = Form(signed(work.n_present), is_regression, is_logarithmic, least_rows, is_constrained)
     is_plain = not is_logarithmic and least_rows == 1 and not is_constrained
     unknown_weight = spread(0.0)
-    for channel in range(is_regression, form.n_present + is_regression):
+    for channel in range(signed(is_regression), form.n_present + signed(is_regression)):
         unknown_weight += load(sums, channel * n_cuts)
 
     # First with the unknown values on the left, where they were summed, and then on the right.
@@ -78,7 +78,7 @@ def _best_cuts(growth: Growth, panel: Panel, work: Any, cuts: Floats, n_cuts: in
             best = _sweep(form, *given)
         if not any_lane(least_weight > 0.0):
             break
-        _turn_unknown(sums, n_cuts, form.n_present + is_regression + (least_rows > 1))
+        _turn_unknown(sums, n_cuts, form.n_present + signed(is_regression) + (least_rows > 1))
         least_weight, sign = spread(0.0), -1.0
 
     score = best.score + _tilt(work) * where(best.cut > 0.0, best.cut, 0.0 - best.cut)
@@ -117,7 +117,7 @@ def _sweep(
         else:
             score = left_terms / weights[0] + right_terms / weights[1]
         if form.least_rows > 1:
-            n_left, n_right = _sides(sums, n_cuts, form.n_present + form.is_regression, cut)
+            n_left, n_right = _sides(sums, n_cuts, form.n_present + signed(form.is_regression), cut)
             is_allowed &= (n_left >= form.least_rows) & (n_right >= form.least_rows)
         if form.is_constrained:
             is_allowed &= _is_monotonic(work, left / weights[0], right / weights[1], directions)

@@ -26,7 +26,7 @@ class Channels(NamedTuple):
     of_label: Rows
     is_regression: bool
     centre: float
-    count: int  # the channel that counts rows; 0 if none does
+    of_count: int  # the channel that counts rows; 0 if none does
 
 
 @inlined
@@ -115,8 +115,8 @@ def _compare(channels: Channels, entries: Records, bins: Words, cuts: Floats, n_
         else:
             for cut in range(n_cuts):
                 _add_where(load(cuts, cut) >= lanes, weight, sums, first + cut)
-        for cut in range(n_cuts if channels.count else 0):
-            _add_where(load(cuts, cut) >= lanes, 1.0, sums, channels.count * n_cuts + cut)
+        for cut in range(n_cuts if channels.of_count else 0):
+            _add_where(load(cuts, cut) >= lanes, 1.0, sums, channels.of_count * n_cuts + cut)
 
 
 @inlined
@@ -152,9 +152,9 @@ def _fill_histograms(
                 sums[size + cell] += weight
         else:
             _add_to_bins(codes, row, offsets, n_lanes, weight, sums, channels.of_label[entry.label] * size)
-    for position in range(len(entries) if channels.count else 0):
+    for position in range(len(entries) if channels.of_count else 0):
         _add_to_bins(
-            codes, entries[position].row * stride, offsets, n_lanes, 1.0, sums, np.uint64(channels.count) * size
+            codes, entries[position].row * stride, offsets, n_lanes, 1.0, sums, np.uint64(channels.of_count) * size
         )
 
 

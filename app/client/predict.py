@@ -1,0 +1,29 @@
+"""Send a file for prediction, and pass the answer on as it arrives."""
+
+import json
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from app.client.connection import given, printable
+
+
+def predict_file(client: httpx.Client, model: str, file: Path, output: Path | None, options: dict[str, Any]) -> None:
+    """`output` is opened only once the service has answered, so a refusal leaves an earlier file whole."""
+    if output and output.exists() and output.samefile(file):
+        raise SystemExit(f"The predictions would overwrite {file}. Choose another --output.")
+    query = given(options) | {"format": "parquet" if output and output.suffix.lower() == ".parquet" else "csv"}
+    with (
+        file.open("rb") as table,
+        client.stream(
+            "POST", f"/models/{quote(model, safe='')}/predict", params=query, files={"data": table}
+        ) as answer,
+        output.open("wb") if output else nullcontext(sys.stdout.buffer) as destination,
+    ):
+        destination.writelines(answer.iter_bytes())
+    for warning in json.loads(answer.headers.get("Treeserve-Warnings", "[]")):
+        print(f"Warning: {printable(warning)}", file=sys.stderr)

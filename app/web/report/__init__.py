@@ -1,0 +1,1 @@
+"""Build a model's report: one HTML page that needs nothing else."""

@@ -33,10 +33,13 @@ class Bench(Service):
             if self._cpu_seconds() - before < 0.15:
                 return
 
-    def fit(self, algorithm: str, case: Case, params: dict[str, Any], **fields: Any) -> dict[str, Any]:
+    def request(self, algorithm: str, case: Case, params: dict[str, Any]) -> dict[str, Any]:
         task = "classification" if case.n_classes else "regression"
-        fields = {"algorithm": algorithm, "task": task, "params": params, "validation": "none", **fields}
-        return self.train(self.dataset(case), **fields)
+        weight = "w" if case.shape == "weighted" else None
+        return {"algorithm": algorithm, "task": task, "weight": weight, "params": params, "validation": "none"}
+
+    def fit(self, algorithm: str, case: Case, params: dict[str, Any], **fields: Any) -> dict[str, Any]:
+        return self.train(self.dataset(case), **self.request(algorithm, case, params) | fields)
 
     def time_fit(self, algorithm: str, case: Case, params: dict[str, Any], **fields: Any) -> Measure:
         self.dataset(case)

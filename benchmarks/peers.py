@@ -40,7 +40,7 @@ def _fitting(model: Any, table: Generated, **options: Any) -> Peer:
         X_rows = rows.X.astype(np.float32)
         return lambda: model.predict(X_rows)
 
-    return Peer(lambda: model.fit(X, y, **options), predictor)
+    return Peer(lambda: model.fit(X, y, sample_weight=table.weights, **options), predictor)
 
 
 def scikit_learn(algorithm: str, table: Generated, params: dict[str, Any]) -> Peer:
@@ -78,11 +78,13 @@ def ydf(algorithm: str, table: Generated, params: dict[str, Any]) -> Peer:
 
     def columns(rows: Generated) -> dict[str, Any]:
         numbers = {f"x{index}": column.astype(np.float32) for index, column in enumerate(rows.X.T)}
-        return numbers | {f"x{i}": np.char.add(b"c", rows.X[:, i].astype(int).astype("S3")) for i in rows.categories}
+        return numbers | {f"x{i}": np.char.add(b"c", rows.X[:, i].astype(int).astype("S4")) for i in rows.categories}
 
     ydf.verbose(0)
     task = ydf.Task.CLASSIFICATION if table.n_classes else ydf.Task.REGRESSION
     common = {"label": "y", "task": task, "max_depth": -1, "num_threads": THREADS}
+    weights = {} if table.weights is None else {"w": table.weights}
+    common["weights"] = next(iter(weights), None)
     if algorithm == "cart":
         learner = ydf.CartLearner(min_examples=1, validation_ratio=0.0, **common)
     elif algorithm == "gradient_boosting":
@@ -92,7 +94,7 @@ def ydf(algorithm: str, table: Generated, params: dict[str, Any]) -> Peer:
         common["num_candidate_attributes"] = 0 if table.n_classes and algorithm != "bagging" else -1
         shape = {"min_examples": 1, "compute_oob_performances": False, "winner_take_all": False}
         learner = ydf.RandomForestLearner(num_trees=params["n_estimators"], **shape, **common)
-    data, models = columns(table) | {"y": table.y.astype(np.int32) if table.n_classes else table.y}, []
+    data, models = columns(table) | weights | {"y": table.y.astype(np.int32) if table.n_classes else table.y}, []
 
     def predictor(rows: Generated) -> Callable[[], Any]:
         model, given = models[-1], columns(rows)

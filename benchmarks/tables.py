@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from tests.support.shared import SHARED
 
-Shape = Literal["dense", "mixed"]
+Shape = Literal["dense", "mixed", "narrow", "wide", "sorted", "nearly constant", "many categories", "weighted"]
 
 _MIXED_LEVELS = (2, 2, 2, 3, 4, 5, 7, 10, 16, 30, 50, 100)  # of its whole-number columns
 _MIXED_CATEGORIES = (3, 6, 12, 40)
+_CONTINUOUS_COLUMNS = {"dense": 28, "narrow": 5, "wide": 1000, "sorted": 28, "nearly constant": 28}
 
 
 @dataclass(frozen=True)
@@ -21,13 +22,16 @@ class Generated:
     y: NDArray[np.float64]
     n_classes: int  # zero for regression
     categories: dict[int, int]  # column -> levels
+    weights: NDArray[np.float64] | None = None
 
     def frame(self) -> pd.DataFrame:
-        """Columns x0, x1, ... and y, with categories as text."""
+        """Columns x0, x1, ... and y, with categories as text; and w, if there are weights."""
         frame = pd.DataFrame(self.X).add_prefix("x")
         for column, count in self.categories.items():
             codes = np.nan_to_num(self.X[:, column], nan=-1).astype(np.int32)
             frame[f"x{column}"] = pd.Categorical.from_codes(codes, [f"c{level}" for level in range(count)])
+        if self.weights is not None:
+            frame["w"] = self.weights
         return frame.assign(y=self.y.astype(np.int64) if self.n_classes else self.y)
 
     def score(self, predictions: NDArray[np.float64]) -> float:
@@ -39,30 +43,43 @@ class Generated:
 def generate(shape: Shape, n_rows: int, n_classes: int, seed: int = 0, missing: float = 0.0) -> Generated:
     """`dense` is 28 continuous columns; `mixed` is 4 continuous, 12 few-valued and 4 category columns.
 
+    `narrow` and `wide` are dense with 5 and 1,000 columns, `sorted` has its rows in the order of the target, and
+    `nearly constant` has zeros in 98 cells of 100. `many categories` is mixed with 10,000 levels in its last column,
+    and `weighted` is mixed with log-normal row weights.
+
     Every seed draws from the same distribution, so another seed gives test rows.
     """
     rng, truth = np.random.default_rng(seed), np.random.default_rng(2027)
     categories: dict[int, int] = {}
-    if shape == "dense":
-        X = rng.normal(size=(n_rows, 28))
-        effects = X
+    if shape in _CONTINUOUS_COLUMNS:
+        X = effects = rng.normal(size=(n_rows, _CONTINUOUS_COLUMNS[shape]))
+        if shape == "nearly constant":
+            X *= 5 * (rng.random(X.shape) < 0.02)
     else:
-        counts = (*_MIXED_LEVELS, *_MIXED_CATEGORIES)
+        counts = (
+            *_MIXED_LEVELS,
+            *_MIXED_CATEGORIES[:-1],
+            10_000 if shape == "many categories" else _MIXED_CATEGORIES[-1],
+        )
         X = np.column_stack([rng.normal(size=(n_rows, 4)), *(rng.integers(count, size=n_rows) for count in counts)])
-        categories = dict(enumerate(_MIXED_CATEGORIES, 4 + len(_MIXED_LEVELS)))
+        categories = dict(enumerate(counts[len(_MIXED_LEVELS) :], 4 + len(_MIXED_LEVELS)))
         effects = X.copy()
         for column, count in enumerate(counts, 4):
             levels = truth.normal(size=count) if column in categories else np.linspace(-1.5, 1.5, count)
             effects[:, column] = levels[X[:, column].astype(np.intp)]
     slopes = truth.permutation(0.75 ** np.arange(X.shape[1]))
-    signal = effects @ slopes + effects[:, 0] * effects[:, 5] + np.sin(2 * effects[:, 1]) + np.abs(effects[:, -1])
+    signal = (
+        effects @ slopes + effects[:, 0] * effects[:, :6][:, -1] + np.sin(2 * effects[:, 1]) + np.abs(effects[:, -1])
+    )
     y = signal + rng.normal(scale=0.1 if n_classes > 2 else 0.7, size=n_rows)
+    if shape == "sorted":
+        X, y = X[y.argsort()], np.sort(y)
     if n_classes:
         spread = truth.normal(0.8, 2.0, size=100_000)
         y = np.searchsorted(np.quantile(spread, np.arange(1, n_classes) / n_classes), y).astype(np.float64)
     if missing:
         X[rng.random(X.shape) < missing] = np.nan
-    return Generated(X, y, n_classes, categories)
+    return Generated(X, y, n_classes, categories, rng.lognormal(size=n_rows) if shape == "weighted" else None)
 
 
 @dataclass(frozen=True)
@@ -74,7 +91,7 @@ class Case:
 
     def __str__(self) -> str:
         task = f"{self.n_classes} classes" if self.n_classes else "regression"
-        return f"{self.shape}, {self.n_rows:,} rows, {task}" + (", gaps" if self.missing else "")
+        return f"{self.shape}, {self.n_rows:,} rows, {task}" + (f", {self.missing:.0%} missing" if self.missing else "")
 
     def train(self) -> Generated:
         if self.shape == "adult" or self.shape == "titanic":

@@ -16,6 +16,15 @@ from benchmarks.tables import Case
 ADULT, TITANIC = Case("adult", 32_561), Case("titanic", 891)
 FOREST_PEERS, BOOSTING_PEERS = ("oneDAL", "YDF", "scikit-learn"), ("LightGBM", "XGBoost")
 
+ODD_CASES = [
+    Case("mixed", 1000),
+    Case("narrow", 2_000_000),
+    Case("wide", 10_000),
+    Case("mixed", 50_000, 100),
+    Case("mixed", 100_000, missing=0.5),
+    *(Case(shape, 100_000) for shape in ("many categories", "sorted", "nearly constant", "weighted")),
+]
+
 TREE_GRIDS = [
     {"criterion": ["entropy"], "min_impurity_decrease": np.linspace(0, 0.02, 50).tolist()},
     {"criterion": ["gini"], "min_impurity_decrease": np.linspace(0, 0.01, 50).tolist()},
@@ -72,6 +81,12 @@ def growth(bench: Bench) -> Iterator[Figure]:
         yield Figure(f"Peak memory with the model, `{algorithm}`", str(large), "× the table", peak, None, 3)
 
 
+def odd_shapes(bench: Bench) -> Iterator[Figure]:
+    yield from compare("cart", 4, ("YDF", "scikit-learn"), ODD_CASES, bench)
+    yield from compare("random_forest", 3, FOREST_PEERS, ODD_CASES, bench, n_estimators=20)
+    yield from compare("gradient_boosting", 2, BOOSTING_PEERS, ODD_CASES, bench, n_estimators=30)
+
+
 def _at(*sizes: int, n_classes: int = 2) -> list[Case]:
     return [Case("mixed", n_rows, n_classes) for n_rows in sizes]
 
@@ -99,6 +114,7 @@ SUITES: dict[str, Callable[[Bench], Iterator[Figure]]] = {
     "c50": partial(compare, "c50", 2, ["C50"], _at(30_000, 300_000)),
     "chaid": partial(compare, "chaid", 2, ["CHAID"], _at(30_000, 300_000), max_depth=2),
     "mars": partial(compare, "mars", 2, ["earth"], _at(30_000, 300_000, n_classes=0), max_degree=2),
+    "odd-shapes": odd_shapes,
     "search": search,
     "growth": growth,
 }

@@ -20,7 +20,7 @@ REHEARSALS: list[list[dict[str, Any]]] = [
     [
         {},
         {"target": "number", "params": {"pruning": "reduced_error", "ccp_alpha": 0.01}},
-        {"target": "three", "search": {"grid": {"max_depth": [1, 2]}}},
+        {"target": "three", "search": {"grid": {"max_depth": [1, 2], "min_impurity_decrease": [0, 0.1]}}},
     ],
     [{"algorithm": "chaid", "target": target} for target in ("two", "three", "number")],
     [

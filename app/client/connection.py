@@ -30,7 +30,7 @@ def connect(url: str, key: str | None) -> Iterator[httpx.Client]:
     except BrokenPipeError:
         raise  # Typer ends quietly when the reader of a pipe, such as head, has had enough.
     except OSError as error:
-        raise SystemExit(str(error)) from None
+        raise SystemExit(f"{error.filename}: {error.strerror}." if error.filename else str(error)) from None
 
 
 def given(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -14,8 +14,8 @@ def summary_lines(model: dict[str, Any], url: str) -> Iterator[str]:
     yield from _scores(model)
     yield ""
     ranked = sorted(model["features"], key=lambda feature: -feature["importance"])[:_MOST_FEATURES]
-    if used := [f"{feature['name']} {feature['importance']:.0%}" for feature in ranked if feature["importance"]]:
-        yield f"Relies on: {', '.join(used)}"
+    if used := [feature for feature in ranked if round(feature["importance"], 2)]:
+        yield "Relies on: " + ", ".join(f"{feature['name']} {feature['importance']:.0%}" for feature in used)
     if model["excluded"]:
         yield "Left out: " + ", ".join(f"{column['name']} ({column['reason']})" for column in model["excluded"])
     yield from (f"Warning: {warning}" for warning in model["warnings"])

@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedCo
 
 from app.client.connection import given, printable
 from app.client.summary import summary_lines
+from app.client.upload import upload
 
 _POLL_SECONDS = 0.25
 
@@ -30,7 +31,7 @@ def train_on_file(client: httpx.Client, file: Path, fields: dict[str, Any], read
 
 def _submit(client: httpx.Client, file: Path, fields: dict[str, Any], read: dict[str, list[str]]) -> Model:
     form = {name: value if isinstance(value, str) else json.dumps(value) for name, value in given(fields).items()}
-    with file.open("rb") as table:
+    with upload(file) as table:
         return dict(client.post("/models", params=read, data=form, files={"data": table}).json())
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import subprocess
 
 import pyarrow.parquet as pq
 import pytest
@@ -37,6 +38,13 @@ def test_train_sums_up_a_model_that_predict_then_uses(run, service, tmp_path):
     assert pq.read_table(tmp_path / "out.parquet")["prediction"].to_pylist() == expected
 
 
+def test_a_table_may_come_through_a_pipe(run, train):
+    model = train(CHURN, "churned")["id"]
+    with subprocess.Popen(["cat", CHURN], stdout=subprocess.PIPE) as writer:
+        piped = run("predict", model, f"/dev/fd/{writer.stdout.fileno()}")
+    assert (piped.exit_code, piped.stdout) == (0, run("predict", model, CHURN).stdout)
+
+
 def test_read_options_settle_a_file_and_warnings_stay_out_of_the_csv(run, tmp_path):
     file = tmp_path / "table.csv"
     file.write_text("day,kind,y\n01/02/2024,p,a\n02/02/2024,q,b\n")
@@ -59,6 +67,8 @@ def test_read_options_settle_a_file_and_warnings_stay_out_of_the_csv(run, tmp_pa
         (["train", CHURN, "--target", "churned", "--task", "regression"], "churned"),
         (["predict", "no-such-model", CHURN], "no-such-model"),
         (["predict", "any", CHURN, "--output", CHURN], "overwrite"),
+        (["predict", "any", CHURN, "--output", "answers.xlsx"], ".parquet"),
+        (["train", CHURN, "--target", "churned", "--read", "sep=;"], "separator"),
     ],
 )
 def test_a_mistake_ends_in_one_line_that_names_it(run, arguments, said):

@@ -34,6 +34,8 @@ _STYLE: dict[Any, Any] = {
     "axes.spines.right": False,
     "axes.formatter.useoffset": False,
     "legend.frameon": False,
+    "figure.constrained_layout.h_pad": 0.12,
+    "figure.constrained_layout.w_pad": 0.12,
 }
 _BAND_OPACITY = 0.14
 _MOST_TICKS = 12

@@ -49,6 +49,11 @@ def digraph(heading: Sequence[str], statements: Iterable[str], sideways: bool = 
     return "digraph tree {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
+def fan(tail: str, head: str, *attributes: str) -> str:
+    """An edge of a sideways graph, from side to side, with room to curve clear of the boxes between."""
+    return f"{tail} -> {head} [{' '.join(['tailport=e headport=w minlen=3', *attributes])}]"
+
+
 def escape(text: str, longest: int = _LONGEST) -> str:
     text = text if len(text) <= longest else f"{text[:longest]}…"
     # Graphviz expands \N and its kin even in an HTML label.
@@ -81,9 +86,7 @@ def small(text: str) -> str:
 
 def heading(title: str, notes: Iterable[str] = ()) -> list[str]:
     lines = [f'<font point-size="16"><b>{escape(title)}</b></font>']
-    lines += [
-        f'<font color="{MUTED}">{escape(line)}</font>' for note in notes for line in textwrap.wrap(note, _NOTE_LENGTH)
-    ]
+    lines += [f'<font color="{MUTED}">{escape(line)}</font>' for note in notes for line in _even_lines(note)]
     return [row(line, "left") for line in lines]
 
 
@@ -119,6 +122,13 @@ def class_colour(index: int) -> str:
 def tint(colour: str, strength: float) -> str:
     """The colour mixed with white, from none of it at 0 to all at 1."""
     return _hex(1 - strength * (1 - channel / 255) for channel in bytes.fromhex(colour[1:]))
+
+
+def _even_lines(note: str) -> list[str]:
+    """Of about one length, so that no word is left alone on the last."""
+    n_lines = len(textwrap.wrap(note, _NOTE_LENGTH))
+    wrappings = (textwrap.wrap(note, width) for width in range(_NOTE_LENGTH // 2, _NOTE_LENGTH + 1))
+    return next(lines for lines in wrappings if len(lines) <= n_lines)
 
 
 def _hex(channels: Iterable[float]) -> str:

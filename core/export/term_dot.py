@@ -38,7 +38,7 @@ def _statements(model: Model, shown: list[tuple[int, Term]]) -> Iterator[str]:
         yield f'{nodes[term]} [label={label} style="rounded,dashed" fontcolor="{MUTED}"]'
     for index, term in shown:
         yield f"{index} [label={table([_last_factor(model, term), *_coefficients(model, index)])}]"
-    yield from (f"{nodes[term[:-1]]} -> {node}" for term, node in nodes.items() if term)
+    yield from (drawing.fan(nodes[term[:-1]], node) for term, node in nodes.items() if term)
 
 
 def _last_factor(model: Model, term: Term) -> str:

@@ -10,6 +10,7 @@ from core.export.wording import counted
 from core.model.model import Model
 
 _MOST_DRAWN = 100  # rules in a picture
+_BOX_INCHES = 2.8  # at least, so that most rules line up
 
 
 def vote_dot(model: Model, tree: int, max_depth: int | None, for_picture: bool) -> str:
@@ -29,9 +30,10 @@ def _statements(model: Model, rules: list[Voter], default: Voter) -> Iterator[st
     for label in sorted({rule.label for rule in [*rules, default]}):
         name, colour = table([row(strong(as_text(model.schema.target.classes[label])))]), class_colour(label)
         yield f'class{label} [label={name} color="{colour}" fillcolor="{tint(colour, 0.35)}"]'
+    yield f"node [width={_BOX_INCHES}]"
     for rule in rules:
         tests = [row(escape(region.text), "left") for region in rule.regions]
         yield f"{rule.id} [label={table([*tests, row(small(f'rule {rule.id}: {support(rule)}'), 'left')])}]"
-        yield f'{rule.id} -> class{rule.label} [color="{class_colour(rule.label)}" tailport=e]'
+        yield drawing.fan(str(rule.id), f"class{rule.label}", f'color="{class_colour(rule.label)}"')
     yield f'default [label={table([row("if no rule holds")])} style="rounded,dashed"]'
-    yield f"default -> class{default.label} [style=dashed tailport=e]"
+    yield drawing.fan("default", f"class{default.label}", "style=dashed")

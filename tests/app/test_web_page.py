@@ -81,6 +81,18 @@ def test_a_refused_file_is_settled_and_searched_by_keyboard_on_a_phone(browser, 
         assert page.evaluate("document.documentElement.scrollWidth") == PHONE["viewport"]["width"]
 
 
+def test_rules_cut_offs_and_models_fit_a_phone(browser, service, train):
+    model = train(CHURN, "churned", params={"max_depth": 3})
+    with watched_page(browser, f"{service.url}/#/models/{model['id']}", **PHONE) as page:
+
+        def hidden_width(name):
+            return page.get_by_role("group", name=name).evaluate("frame => frame.scrollWidth - frame.clientWidth")
+
+        assert hidden_width("Rules") == hidden_width("Cut-offs") == 0
+        page.get_by_role("link", name="Models").click()
+        assert hidden_width("Models") == 0
+
+
 def test_markup_in_names_and_categories_stays_text(browser, service):
     name, target = '<img src=x onerror="alert(1)">', "</title><em>y"
     categories, classes = ["<script>alert(2)</script>", "\"'><em>&amp;"], ["<em>no</em>", "</style><em>"]

@@ -50,6 +50,8 @@ def tree_view(model: Model, index: int, rule: int | None) -> TreeView | None:
     notes = member.role_text()
     if any(node.n_left_out for node in nodes):
         notes.append(f"This page holds {len(nodes):,} of the tree's {tree.n_nodes:,} nodes; /dot has them all.")
+    if nodes[0].outcome.certainty is None and not member.adds_to_score and len(nodes) > 1:
+        notes.append("Bars run from the lowest prediction to the highest.")
     if blends(tree):
         notes.append("A row with an unknown value follows every branch, and gets a blend of their answers.")
     return TreeView(nodes[0], notes, member.is_alone)

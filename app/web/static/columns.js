@@ -50,5 +50,5 @@ function columnRow(column, sample) {
 function examples(column, sample) {
   if (column.min !== null) return `${column.min} to ${column.max}`;
   const values = [...new Set(sample.map((row) => row[column.name]))].filter((value) => value !== null).slice(0, 5);
-  return values.join(", ") + (column.distinct > values.length ? ", …" : "");
+  return [...values, ...(column.distinct > values.length ? ["…"] : [])].join(" · ");
 }

@@ -15,7 +15,7 @@ export async function followJob(view, model) {
   const stage = note();
   const [alert, guard] = alertLine();
   const cancel = h("button", { onclick: guard(() => post(`${path}/cancel`)) }, "Cancel");
-  const heading = title(`Learning ${model.target}`, `${model.algorithm}. The job goes on if you leave this page.`);
+  const heading = title(`Learning ${model.target}`, `With ${model.algorithm}. The job goes on if you leave this page.`);
   fill(view, h("section", { class: "card job" }, heading, bar, stage, alert, h("div", { class: "tools" }, cancel)));
   view.querySelector("h1").focus();
   while (isActive(model) && view.isConnected) {

@@ -14,7 +14,7 @@ export function verdict(model, answer, why, rule) {
     "p",
     { class: "verdict" },
     h("b", {}, answer.classes ? String(prediction) : prediction.toLocaleString("en", DIGITS)),
-    answer.classes && h("small", {}, ` ${percent(probability)} likely`),
+    answer.classes && h("small", {}, ` (${percent(probability)} likely)`),
   );
   return [
     h("div", {}, note(model.target), headline),
@@ -35,7 +35,7 @@ function reasons(why) {
   const rest = moves.splice(MOST_REASONS);
   if (rest.length) moves.push([`${rest.length} more`, rest.reduce((sum, [, amount]) => sum + amount, 0)]);
   const largest = Math.max(...moves.map(([, amount]) => Math.abs(amount)));
-  const subject = "class" in why ? `the score of ${why.class}` : "the model's output";
+  const subject = "class" in why ? `the score for “${why.class}”` : "the model's output";
   return [
     note(`What moved ${subject} from ${number(why.base)} to ${number(why.output)}:`),
     h("ul", { class: "bars" }, moves.map(([name, amount]) => move(name, amount, largest))),

@@ -56,11 +56,9 @@ def generate(shape: Shape, n_rows: int, n_classes: int, seed: int = 0, missing: 
         if shape == "nearly constant":
             X *= 5 * (rng.random(X.shape) < 0.02)
     else:
-        counts = (
-            *_MIXED_LEVELS,
-            *_MIXED_CATEGORIES[:-1],
-            10_000 if shape == "many categories" else _MIXED_CATEGORIES[-1],
-        )
+        counts = [*_MIXED_LEVELS, *_MIXED_CATEGORIES]
+        if shape == "many categories":
+            counts[-1] = 10_000
         X = np.column_stack([rng.normal(size=(n_rows, 4)), *(rng.integers(count, size=n_rows) for count in counts)])
         categories = dict(enumerate(counts[len(_MIXED_LEVELS) :], 4 + len(_MIXED_LEVELS)))
         effects = X.copy()
@@ -68,9 +66,8 @@ def generate(shape: Shape, n_rows: int, n_classes: int, seed: int = 0, missing: 
             levels = truth.normal(size=count) if column in categories else np.linspace(-1.5, 1.5, count)
             effects[:, column] = levels[X[:, column].astype(np.intp)]
     slopes = truth.permutation(0.75 ** np.arange(X.shape[1]))
-    signal = (
-        effects @ slopes + effects[:, 0] * effects[:, :6][:, -1] + np.sin(2 * effects[:, 1]) + np.abs(effects[:, -1])
-    )
+    partner = min(5, X.shape[1] - 1)
+    signal = effects @ slopes + effects[:, 0] * effects[:, partner] + np.sin(2 * effects[:, 1]) + np.abs(effects[:, -1])
     y = signal + rng.normal(scale=0.1 if n_classes > 2 else 0.7, size=n_rows)
     if shape == "sorted":
         X, y = X[y.argsort()], np.sort(y)

@@ -74,3 +74,15 @@ def reserve(typing: Any, counter: Any, count: Any) -> Any:
         return builder.atomic_rmw("add", data, args[1], "monotonic")
 
     return types.int64(counter, types.int64), emit
+
+
+@instruction
+def stay_out_of_line(typing: Any) -> Any:
+    """Keep LLVM from inlining the caller. A loop over rows is a third shorter with the registers to itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.discard("alwaysinline")  # which a subroutine inherits from an inlined caller
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.void(), emit

@@ -54,6 +54,11 @@ def _refuse_what_does_not_add_up(forest: Forest, columns: Columns) -> None:
             "This model takes the median of its trees, which is no sum of contributions. Read its importances and "
             "/rules instead, or train gradient_boosting or random_forest."
         )
+    if forest.kind == "rule_set":
+        raise InputError(
+            "This model takes a vote among its rules, which is no sum of contributions. Read /rules to see which of "
+            'them hold for a row, or train with "rules": false.'
+        )
     votes_on_blends = forest.combiner == "vote" and np.isnan(columns).any() and forest.blends
     if votes_on_blends and any(tree.is_split[find_leaves(tree, columns)].any() for tree in forest.trees):
         raise InputError(

@@ -10,7 +10,7 @@ from core.learners.cart import BinaryTreeParams
 from core.predict.predictor import Predictor
 from core.predict.walk import find_leaves
 from tests.support import oracle
-from tests.support.tables import coded_table, fit, random_table
+from tests.support.tables import CLOSE_OR_HUGE, coded_table, fit, random_table
 
 CRITERIA = [("gini", 2), ("gini", 4), ("entropy", 2), ("entropy", 4), ("squared_error", 0), ("poisson", 0)]
 
@@ -153,15 +153,7 @@ def test_awkward_columns_lose_no_accuracy_to_binning(shape):
     assert binned > exact - 0.005
 
 
-@pytest.mark.parametrize(
-    "x",
-    [
-        [1800000001, 1800000002, 1800000003, 1800000004],
-        [1e-12, 2e-12, 3e-12, 4e-12],
-        [0.3, 0.3, 0.30000000000000004, 0.30000000000000004],
-        [1e308, 1.2e308, 1.6e308, 1.7e308],
-    ],
-)
+@pytest.mark.parametrize("x", CLOSE_OR_HUGE)
 def test_close_and_huge_values_are_told_apart(x):
     table = coded_table(x, [0, 0, 1, 1], 2)
     tree = grow(table)

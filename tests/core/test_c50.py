@@ -182,12 +182,16 @@ def test_exactly_one_rule_of_a_tree_holds_and_gives_what_it_predicts(algorithm, 
 
 
 @pytest.mark.parametrize("params", [{"rules": True}, {"rules": True, "costs": COSTS}, {"trials": 3}])
-def test_sql_onnx_json_and_explanations_agree_with_the_model(params, databases):
+def test_sql_onnx_and_json_agree_with_the_model(params, databases):
     model, report, records = model_of(**params)
     check_sql(databases("sqlite"), model, records)
     if "rules" in params:  # ONNX cannot blend, as the trees do.
         check_onnx(model, records)
     assert rules_json(from_json(json.loads(to_json(model, report)))[0]) == rules_json(model)
+
+
+def test_boosted_trees_have_contributions_that_add_up():
+    model, _, records = model_of(trials=3)
     why = explain(model, Predictor.of(model.estimator), encode(model, records))
     np.testing.assert_allclose(why.base + why.contributions.sum(axis=1), why.score, atol=1e-9)
 

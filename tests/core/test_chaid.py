@@ -11,7 +11,7 @@ from core.predict.predictor import Predictor
 from core.predict.walk import find_leaves
 from tests.support.kass import best_split, deciles
 from tests.support.reference import held_out_outputs, reference_result, reference_table
-from tests.support.tables import coded_table, fit, random_table
+from tests.support.tables import CLOSE_OR_HUGE, coded_table, fit, random_table
 
 
 def chaid(table, weights=None, **params):
@@ -151,15 +151,7 @@ def test_a_column_of_many_meaningless_levels_is_not_split_on(n_classes):
     assert grow(table).n_leaves == 1
 
 
-@pytest.mark.parametrize(
-    "x",
-    [
-        [1800000001, 1800000002, 1800000003, 1800000004],
-        [1e-12, 2e-12, 3e-12, 4e-12],
-        [0.3, 0.3, 0.30000000000000004, 0.30000000000000004],
-        [1e308, 1.2e308, 1.6e308, 1.7e308],
-    ],
-)
+@pytest.mark.parametrize("x", CLOSE_OR_HUGE)
 def test_close_and_huge_values_are_told_apart(x):
     estimator = chaid(coded_table(x * 50, [0, 0, 1, 1] * 50, 2))
     assert estimator.body.size().leaves == 2

@@ -12,7 +12,7 @@ from core.learners.learner import Run
 from core.predict.predictor import Predictor
 from core.predict.walk import find_leaves, tree_outputs
 from tests.support.boosting import best_gain, derivatives, gain_of, rows_by_node
-from tests.support.tables import coded_table, fit, random_table
+from tests.support.tables import CLOSE_OR_HUGE, coded_table, fit, random_table
 
 
 def boost(table, weights=None, threads=1, **params):
@@ -253,15 +253,7 @@ def test_a_rare_class_does_not_make_the_scores_diverge():
     assert -np.log(fitted.outputs[np.arange(20_000), table.target.astype(int)]).mean() < 0.9
 
 
-@pytest.mark.parametrize(
-    "x",
-    [
-        [1800000001, 1800000002, 1800000003, 1800000004],
-        [1e-12, 2e-12, 3e-12, 4e-12],
-        [0.3, 0.3, 0.30000000000000004, 0.30000000000000004],
-        [1e308, 1.2e308, 1.6e308, 1.7e308],
-    ],
-)
+@pytest.mark.parametrize("x", CLOSE_OR_HUGE)
 def test_close_or_huge_values_stay_apart(x):
     fitted = boost(coded_table(x * 50, [0, 0, 1, 1] * 50, 2))
     assert predict(fitted, x).argmax(axis=1).tolist() == [0, 0, 1, 1]

@@ -17,7 +17,7 @@ from core.mars.knots import Guards, best_candidate, start_candidates
 from core.model.terms import ABOVE, BELOW, EQUALS, LINEAR, UNKNOWN, Terms
 from core.predict.predictor import Predictor
 from tests.support.reference import held_out_outputs, reference_result, reference_table
-from tests.support.tables import coded_table, fit, random_table
+from tests.support.tables import CLOSE_OR_HUGE, coded_table, fit, random_table
 
 
 def mars(table, weights=None, **params):
@@ -152,16 +152,7 @@ def test_a_straight_line_stays_straight_beyond_the_training_rows():
     assert predict(estimator, [-100, 100])[:, 0] == pytest.approx([-199, 201])
 
 
-@pytest.mark.parametrize(
-    "x",
-    [
-        [1800000001, 1800000002, 1800000003, 1800000004],
-        [1e-12, 2e-12, 3e-12, 4e-12],
-        [0.3, 0.3, 0.30000000000000004, 0.30000000000000004],
-        [1e308, 1.2e308, 1.6e308, 1.7e308],
-        [0.00412, 0.00413, 0.00414, 0.00415],
-    ],
-)
+@pytest.mark.parametrize("x", CLOSE_OR_HUGE[:-1])  # The last spans more than a float, and is refused.
 def test_separable_classes_are_told_apart_at_any_scale_by_a_finite_model(x):
     estimator = mars(coded_table(x * 50, [0, 0, 1, 1] * 50, n_classes=2))
     assert predict(estimator, x)[:, 1] == pytest.approx([0, 0, 1, 1], abs=0.01)
@@ -275,7 +266,7 @@ def test_packing_loses_nothing():
 def test_no_number_of_threads_changes_a_bit():
     script = """
 import sys
-from tests.support.tables import fit, random_table
+from tests.support.tables import CLOSE_OR_HUGE, fit, random_table
 for n_classes in (0, 3):
     body = fit("mars", random_table(0, 30_000, n_classes), threads=int(sys.argv[1]), max_degree=2).estimator.body
     print(body.terms, body.coefficients.tolist())

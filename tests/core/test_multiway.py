@@ -9,7 +9,7 @@ from core.model.tree import HIDDEN_LEAF, LEAF
 from core.predict.walk import tree_outputs
 from tests.support import quinlan
 from tests.support.reference import CLASSIFICATION_TABLES, reference_result, reference_table
-from tests.support.tables import coded_table, fit, random_table
+from tests.support.tables import CLOSE_OR_HUGE, coded_table, fit, random_table
 
 ALGORITHMS = ["id3", "c45", "c50"]
 WEKA = [
@@ -83,16 +83,7 @@ def test_a_fold_learns_nothing_from_the_rows_left_out(algorithm):
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
-@pytest.mark.parametrize(
-    "x",
-    [
-        [1800000001, 1800000002, 1800000003, 1800000004],
-        [1e-12, 2e-12, 3e-12, 4e-12],
-        [0.3, 0.3, 0.30000000000000004, 0.30000000000000004],
-        [1e308, 1.2e308, 1.6e308, 1.7e308],
-        [-1.7e308, -1.6e308, 1.6e308, 1.7e308],
-    ],
-)
+@pytest.mark.parametrize("x", CLOSE_OR_HUGE)
 def test_close_and_huge_values_are_told_apart(algorithm, x):
     tree = tree_of(algorithm, repeated(x, [0, 0, 1, 1]))
     assert (tree.n_leaves, predicted(tree, *x)) == (2, [0, 0, 1, 1])

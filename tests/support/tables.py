@@ -7,6 +7,16 @@ from core.data.table import Sample, Table
 from core.learners.learner import Run
 from core.learners.registry import LEARNERS
 
+# Each holds two pairs that float32, or a careless midpoint, would not tell apart.
+CLOSE_OR_HUGE = [
+    [1800000001, 1800000002, 1800000003, 1800000004],
+    [1e-12, 2e-12, 3e-12, 4e-12],
+    [0.00412, 0.00413, 0.00414, 0.00415],
+    [0.3, 0.3, 0.30000000000000004, 0.30000000000000004],
+    [1e308, 1.2e308, 1.6e308, 1.7e308],
+    [-1.7e308, -1.6e308, 1.6e308, 1.7e308],
+]
+
 
 def coded_table(X, y, n_classes=0, categories=None):
     """X is (n_rows, n_features), as in scikit-learn; `categories` maps a column's index to its number of levels."""

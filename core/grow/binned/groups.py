@@ -5,20 +5,11 @@ from typing import Any
 import numpy as np
 
 from core.arrays import Floats, Integer, Longs, Records, Rows
-from core.grow.binned.rows import (
-    LOOKAHEAD,
-    BinnedRows,
-    Column,
-    bin_of,
-    column_of,
-    n_prefetched,
-    prefetch_bin,
-    stay_out_of_line,
-)
+from core.grow.binned.rows import LOOKAHEAD, BinnedRows, Column, bin_of, column_of, n_prefetched, prefetch_bin
 from core.grow.binned.state import Grouping, Growth, Search
 from core.grow.binned.sums import feature_key
 from core.grow.categories import best_grouping
-from core.intrinsics import signed
+from core.intrinsics import signed, stay_out_of_line
 from core.jit import inlined, subroutine
 
 

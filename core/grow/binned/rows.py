@@ -1,15 +1,14 @@
 """Lay a sample's bins out row by row, once for all the trees that grow on it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numba import types
 
 from core.arrays import Bytes, Columns, Flags, Floats, Integer, Ints, Rows
 from core.data.bins import N_CODES, Bins, bin_sample, category_bin
 from core.data.table import Sample
 from core.grow.thresholds import threshold_between
-from core.intrinsics import instruction, prefetch, signed
+from core.intrinsics import prefetch, signed
 from core.jit import inlined, kernel
 from core.threads import blocks, map_threads
 
@@ -91,15 +90,3 @@ def _fill_thresholds(bins: Bins, n_categories: Ints, is_date: Flags, thresholds:
         for code in range(1, 0 if n_categories[feature] else bins.n_bins[feature] - 1):
             low, high = bins.high[feature, code], bins.low[feature, code + 1]
             thresholds[feature, code] = threshold_between(low, high, is_date[feature])
-
-
-@instruction
-def stay_out_of_line(typing: Any) -> Any:
-    """Keep LLVM from inlining the caller. A loop over rows is a third shorter with the registers to itself."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.function.attributes.discard("alwaysinline")  # which a subroutine inherits from an inlined caller
-        builder.function.attributes.add("noinline")
-        return context.get_dummy_value()
-
-    return types.void(), emit

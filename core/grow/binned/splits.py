@@ -7,22 +7,13 @@ import numpy as np
 from core.arrays import Bytes, Records, Rows
 from core.data.bins import N_CODES, UNKNOWN
 from core.grow.binned.groups import group_levels
-from core.grow.binned.rows import (
-    LOOKAHEAD,
-    BinnedRows,
-    Column,
-    bin_of,
-    column_of,
-    n_prefetched,
-    prefetch_bin,
-    stay_out_of_line,
-)
+from core.grow.binned.rows import LOOKAHEAD, BinnedRows, Column, bin_of, column_of, n_prefetched, prefetch_bin
 from core.grow.binned.search import weigh_classes
 from core.grow.binned.state import Grouping, Growth, Scratch
 from core.grow.limits import UNLIMITED
 from core.hashing import mix
 from core.heap import argsort
-from core.intrinsics import prefetch, reserve, signed
+from core.intrinsics import prefetch, reserve, signed, stay_out_of_line
 from core.jit import inlined, subroutine
 from core.model.draft import Draft
 from core.model.tree import CATEGORIES, THRESHOLD

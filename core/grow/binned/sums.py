@@ -12,10 +12,10 @@ from numba.np.unsafe.ndarray import to_fixed_tuple
 
 from core.arrays import Bytes, Floats, Integer, Records, Rows, Words
 from core.data.bins import N_CODES, UNKNOWN
-from core.grow.binned.rows import LOOKAHEAD, BinnedRows, n_prefetched, stay_out_of_line
+from core.grow.binned.rows import LOOKAHEAD, BinnedRows, n_prefetched
 from core.grow.binned.state import MOST_PAIRED_ROWS, Growth, Panel
 from core.hashing import mix, uniform
-from core.intrinsics import prefetch, signed
+from core.intrinsics import prefetch, signed, stay_out_of_line
 from core.jit import inlined, subroutine
 from core.lanes import WIDTH, Lanes, from_bytes, load, spread, store, where
 

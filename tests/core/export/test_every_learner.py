@@ -105,7 +105,7 @@ def test_contributions_add_up_unless_it_is_no_sum(case):
     model, _, columns = case
     body, predictor = model.estimator.body, Predictor.of(model.estimator)
     combiner = getattr(body, "combiner", None)
-    if combiner == "median" or (combiner == "vote" and body.blends):
+    if combiner == "median" or body.kind == "rule_set" or (combiner == "vote" and body.blends):
         with pytest.raises(InputError, match="no sum of contributions"):
             explain(model, predictor, columns)
     else:

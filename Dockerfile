@@ -16,16 +16,22 @@ RUN /opt/uv/bin/uv pip install --no-deps . \
     && chmod -R a+rX /opt/kernels
 
 FROM ${BASE}
+# pygraphviz's wheel holds Graphviz, but takes these libraries and the fonts from the system.
+# Its older fontconfig would write a warning about the sample file into the JSON log.
 # Debian keeps only the latest version of a package, so a pinned one would soon stop building.
 # hadolint ignore=DL3008
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends fonts-dejavu-core fonts-noto-cjk tini \
+    && apt-get install --yes --no-install-recommends tini \
+        fontconfig-config fonts-dejavu-core fonts-noto-cjk libexpat1 libglib2.0-0 libx11-6 libxext6 libxrender1 \
     && rm -rf /var/lib/apt/lists/* /usr/share/fonts/opentype/noto/NotoSerifCJK* \
+    && rm -f /usr/share/fontconfig/conf.avail/05-reset-dirs-sample.conf \
     && useradd --uid 10001 --home-dir /data treeserve \
     && install --directory --owner treeserve --group treeserve /data
 COPY --from=build /opt/treeserve /opt/treeserve
 COPY --from=build /opt/kernels /opt/kernels
 COPY docker/start /usr/local/bin/start
+# A missing library fails the build, and not the first picture.
+RUN /opt/treeserve/bin/python -c "from core.export.picture import render; render('digraph { a }', 'png')"
 
 # Everything that is written goes under /data, so the root can be read-only.
 ENV PATH=/opt/treeserve/bin:$PATH \

@@ -57,10 +57,10 @@ ROUTERS = (
 def create_app() -> ASGIApp:
     """The layers stand outside FastAPI's, so that the short cut skips those and every 500 is counted."""
     configure_logs()
-    return Monitor(Guard(FastPredictions(_create_api())))
+    return Monitor(Guard(FastPredictions(create_api())))
 
 
-def _create_api() -> FastAPI:
+def create_api() -> FastAPI:
     app = FastAPIOffline(
         title="treeserve",
         version=VERSION,

@@ -4,11 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from benchmarks import predicting, serving, training
+from benchmarks import predicting, rates, serving, training
 from benchmarks.bench import Bench
 from benchmarks.figures import HEADER
 
-SUITES = training.SUITES | predicting.SUITES | serving.SUITES
+SUITES = training.SUITES | predicting.SUITES | rates.SUITES | serving.SUITES
 
 
 def main() -> None:

@@ -5,27 +5,43 @@ from typing import NamedTuple
 import numpy as np
 
 from core.arrays import Columns, Floats, Integer, Ints, Labels, Outputs, Records, Rows, Words
-from core.intrinsics import bits_float, float_bits, prefetch, signed
-from core.jit import inlined, kernel
+from core.intrinsics import bits_float, float_bits, prefetch, signed, stay_out_of_line
+from core.jit import inlined, kernel, subroutine
 from core.model.additive import Additive
 from core.model.tree import CATEGORIES, THRESHOLD, Tree
 from core.threads import blocks, map_threads
 
-# A row's values become words: a number keeps its order, a category is one bit, and an unknown value is zero.
-# Taking one off that zero wraps it round to the top, which is how a split sends unknown values right.
-NODE = np.dtype([("test", np.uint64), ("left", np.uint32), ("slot", np.uint16), ("tag", np.uint16)])
-_UNKNOWN_RIGHT = 1  # a bit of a split's tag
-_IN_MASK = 2  # `test` has a bit for each category that goes the other way from unknown ones
-_IN_LIST = 4  # `test` has the start and the end of those categories in `listed`
+# A row's values become words: a number keeps its order, with zero for an unknown one, and a category is one bit.
+# Every step is then the same few instructions: go right if `test & (cell | fill) < cell - wrap`.
+NODE = np.dtype(
+    [
+        ("test", np.uint64),  # a threshold; or a bit for each category that goes left; or a span of `listed`
+        ("left", np.uint32),
+        ("slot", np.uint16),
+        ("fill", np.int8),  # _WHOLE_TEST, _ONE_BIT or _IN_LIST
+        ("wrap", np.uint8),  # Taking one off an unknown number wraps it round to the top, and so sends it right.
+    ]
+)
+_WHOLE_TEST, _ONE_BIT, _IN_LIST = -1, 0, 1
+_UNKNOWN_BIT = 63
 # A leaf is its own left child and reads slot 0, which is always zero, so it needs no test of its own to stay put.
-# Its `test` is its value and its tag is the output, shifted past the bits above; or else it spans `values`.
-_TAG_BITS = 3
-_SEVERAL = 0xFFFF >> _TAG_BITS
+# Its `test` is its value and its `fill` the output; or else `test` is a span of `values`.
+_SEVERAL = 127
 
 MOST_FEATURES, MOST_NODES = 0xFFFF, 2**32 - 1
 _NUMBER, _FEW_CATEGORIES, _MANY_CATEGORIES = range(3)
 _LANES = 128
+_STEPS_AT_ONCE = 4  # Looking for leaves costs as much as a step, and a step on a leaf is harmless.
 _CELLS_PER_BLOCK = 1 << 19  # Each tree is brought into cache once for this many values.
+_CELLS_PER_LINE = 8
+
+
+class Lanes(NamedTuple):
+    """A lane is one row in one tree. Those that still walk are kept at the front of `at` and `origin`."""
+
+    at: Words  # a node
+    origin: Words  # where the row's cells start, above a byte for the lane
+    leaves: Words  # by lane
 
 
 class Lockstep(NamedTuple):
@@ -40,7 +56,7 @@ class Lockstep(NamedTuple):
     def add_scores(self, columns: Columns, rows: Rows, scores: Outputs) -> None:
         width = len(self.features) + 1
         step = min(max(_CELLS_PER_BLOCK // width, _LANES), len(rows))
-        _add_scores(self, columns, rows, step, np.empty(step * width + 2 * _LANES, np.uint64), scores)
+        _add_scores(self, columns, rows, step, np.empty(step * width + 3 * _LANES, np.uint64), scores)
 
 
 def lay_out_lockstep(forest: Additive, features: Ints, threads: int) -> Lockstep:
@@ -49,7 +65,7 @@ def lay_out_lockstep(forest: Additive, features: Ints, threads: int) -> Lockstep
     for tree in trees:
         if len(tree.key):
             np.maximum.at(largest_category, np.repeat(tree.feature, np.diff(tree.key_start)), tree.key)
-    forms = np.digitize(largest_category, [0, 64]).astype(np.int32)
+    forms = np.digitize(largest_category, [0, _UNKNOWN_BIT]).astype(np.int32)
     slots = np.zeros(len(forms), np.int32)
     slots[features] = np.arange(1, len(features) + 1)
     counts = [_count_spanned(tree, forms) for tree in trees]
@@ -103,20 +119,21 @@ def _fill(
     for index in range(len(tree.kind)):
         node = layout.nodes[root + index]
         if tree.kind[index] < THRESHOLD:
-            node.left, node.slot, first = root + index, 0, tree.value_start[index]
+            node.left, node.slot, node.wrap, first = root + index, 0, 0, tree.value_start[index]
             if _is_inline(tree, index):
-                node.test, node.tag = float_bits(weight * tree.value[first]), tree.value_column[first] << _TAG_BITS
+                node.test, node.fill = float_bits(weight * tree.value[first]), tree.value_column[first]
                 continue
             start = value
             for entry in range(first, tree.value_start[index + 1]):
                 layout.value_columns[value], layout.values[value] = tree.value_column[entry], weight * tree.value[entry]
                 value += 1
-            node.test, node.tag = start << 32 | value, _SEVERAL << _TAG_BITS
+            node.test, node.fill = start << 32 | value, _SEVERAL
             continue
         unknown_branch = tree.unknown_branch[index]
         node.left, node.slot = root + tree.child_start[index], slots[tree.feature[index]]
         if tree.kind[index] == THRESHOLD:
-            node.test, node.tag = _ordered(tree.threshold[index]) - np.uint64(unknown_branch), unknown_branch
+            node.test = _ordered(tree.threshold[index]) - np.uint64(unknown_branch)
+            node.fill, node.wrap = _WHOLE_TEST, unknown_branch
             continue
         is_listed, start, mask = forms[tree.feature[index]] == _MANY_CATEGORIES, listed, 0
         for entry in range(tree.key_start[index], tree.key_start[index + 1]):
@@ -125,17 +142,17 @@ def _fill(
                 listed += 1
             elif tree.key_branch[entry] != unknown_branch:
                 mask |= 1 << int(tree.key[entry])
-        node.test = start << 32 | listed if is_listed else mask
-        node.tag = unknown_branch | (_IN_LIST if is_listed else _IN_MASK)
+        node.test = start << 32 | listed if is_listed else mask if unknown_branch else ~mask
+        node.fill, node.wrap = _IN_LIST if is_listed else _ONE_BIT, unknown_branch if is_listed else 0
 
 
 @kernel
 def _add_scores(layout: Lockstep, columns: Columns, rows: Rows, step: int, room: Words, scores: Outputs) -> None:
-    width, n_trees = len(layout.features) + 1, len(layout.roots)
-    reached, walking, cells = room[:_LANES], room[_LANES : 2 * _LANES], room[2 * _LANES :]
-    is_plain = True
+    width, n_trees, cells = len(layout.features) + 1, len(layout.roots), room[3 * _LANES :]
+    lanes = Lanes(room[:_LANES], room[_LANES : 2 * _LANES], room[2 * _LANES : 3 * _LANES])
+    hardest = _NUMBER
     for form in layout.forms:
-        is_plain &= form == _NUMBER
+        hardest = max(hardest, form)
     for first_row in range(0, len(rows), max(step, 1)):
         n_rows = min(step, len(rows) - first_row)
         _encode(layout, columns, rows[first_row : first_row + n_rows], cells)
@@ -143,17 +160,19 @@ def _add_scores(layout: Lockstep, columns: Columns, rows: Rows, step: int, room:
         for first_tree in range(0, n_trees, trees_at_once):
             roots = layout.roots[first_tree : first_tree + trees_at_once]
             for start in range(0, n_rows, _LANES):
-                end, n_lanes = min(start + _LANES, n_rows), 0
+                end, lane = min(start + _LANES, n_rows), 0
+                for cell in range(start * width, end * width, _CELLS_PER_LINE):
+                    prefetch(cells, cell)
                 for root in roots:
                     for row in range(start, end):
-                        reached[n_lanes], walking[n_lanes] = root, row * width << 8 | n_lanes
-                        n_lanes += 1
-                while n_lanes:
-                    n_lanes = _step(layout, cells, reached, walking, n_lanes, is_plain)
+                        lanes.at[lane], lanes.origin[lane] = root, row * width << 8 | lane
+                        lane += 1
+                _walk(layout.nodes, layout.listed, hardest, cells, lanes, lane)
+                lane = 0
                 for _ in roots:
                     for row in range(first_row + start, first_row + end):
-                        _add_leaf(layout, reached[n_lanes], scores, np.uint64(row))
-                        n_lanes += 1
+                        _add_leaf(layout, lanes.leaves[lane], scores, np.uint64(row))
+                        lane += 1
 
 
 @inlined
@@ -167,34 +186,44 @@ def _encode(layout: Lockstep, columns: Columns, rows: Rows, cells: Words) -> Non
             column, form = columns[layout.features[slot - 1]], layout.forms[slot - 1]
             for position in range(len(some)):
                 value = column[some[position]]
-                word = _ordered(value)
+                word = np.uint64(0) if np.isnan(value) else _ordered(value)
                 if form == _FEW_CATEGORIES:
-                    word = np.uint64(1) << np.uint64(value) if value < 64 else np.uint64(0)
-                cells[np.uint64((start + position) * width + slot)] = np.uint64(0) if np.isnan(value) else word
+                    word = np.uint64(1) << np.uint64(value if value < _UNKNOWN_BIT else _UNKNOWN_BIT)
+                cells[np.uint64((start + position) * width + slot)] = word
+
+
+@subroutine
+def _walk(nodes: Records, listed: Floats, hardest: int, cells: Words, lanes: Lanes, n_walking: int) -> None:
+    """Take so many lanes to their leaves, in loops that are compiled for the hardest form of feature."""
+    stay_out_of_line()
+    while n_walking:
+        for _ in range(_STEPS_AT_ONCE):
+            if hardest == _NUMBER:
+                _step(nodes, listed, signed(_NUMBER), cells, lanes, n_walking)
+            elif hardest == _FEW_CATEGORIES:
+                _step(nodes, listed, signed(_FEW_CATEGORIES), cells, lanes, n_walking)
+            else:
+                _step(nodes, listed, signed(_MANY_CATEGORIES), cells, lanes, n_walking)
+        n_left = np.uint64(0)
+        for position in range(n_walking):
+            here, origin = lanes.at[position], lanes.origin[position]
+            lanes.at[n_left], lanes.origin[n_left], lanes.leaves[origin & np.uint64(0xFF)] = here, origin, here
+            n_left += np.uint64(nodes[here].slot > 0)
+        n_walking = signed(n_left)
 
 
 @inlined
-def _step(layout: Lockstep, cells: Words, reached: Words, walking: Words, n_lanes: int, is_plain: bool) -> int:
-    """Move each walking lane down one level, drop those that stood on a leaf, and count the rest."""
-    n_walking = np.uint64(0)
-    for position in range(n_lanes):
-        entry = walking[position]
-        lane = entry & np.uint64(0xFF)
-        here = reached[lane]
-        node = layout.nodes[here]
-        cell, tag = cells[(entry >> np.uint64(8)) + np.uint64(node.slot)], np.uint64(node.tag)
-        unknown_branch = tag & np.uint64(_UNKNOWN_RIGHT)
-        branch = np.uint64(cell - unknown_branch > node.test)
-        if not is_plain:
-            by_mask = np.uint64(cell & node.test != 0) ^ unknown_branch
-            branch ^= (branch ^ by_mask) & (tag // np.uint64(_IN_MASK))
-            if tag & np.uint64(_IN_LIST):
-                branch = np.uint64(_is_listed(layout.listed, node.test, cell)) ^ unknown_branch
-        there = np.uint64(node.left) + branch
-        prefetch(layout.nodes, signed(there))
-        reached[lane], walking[n_walking] = there, entry
-        n_walking += np.uint64(there != here)
-    return signed(n_walking)
+def _step(nodes: Records, listed: Floats, hardest: int, cells: Words, lanes: Lanes, n_walking: int) -> None:
+    for position in range(n_walking):
+        node = nodes[lanes.at[position]]
+        cell, test = cells[(lanes.origin[position] >> np.uint64(8)) + np.uint64(node.slot)], node.test
+        if hardest != _NUMBER:
+            test &= cell | np.uint64(signed(node.fill))
+        branch = np.uint64(test < cell - np.uint64(node.wrap))
+        if hardest == _MANY_CATEGORIES and (node.fill == _IN_LIST) & (node.slot > 0):
+            branch = np.uint64(_is_listed(listed, node.test, cell)) ^ np.uint64(node.wrap)
+        lanes.at[position] = child = np.uint64(node.left) + branch
+        prefetch(nodes, signed(child))
 
 
 @inlined
@@ -210,9 +239,8 @@ def _is_listed(listed: Floats, span: np.uint64, cell: np.uint64) -> bool:
 @inlined
 def _add_leaf(layout: Lockstep, leaf: np.uint64, scores: Outputs, row: np.uint64) -> None:
     node = layout.nodes[leaf]
-    output = np.uint64(node.tag) >> np.uint64(_TAG_BITS)
-    if output != _SEVERAL:
-        scores[row, output] += bits_float(signed(node.test))
+    if node.fill != _SEVERAL:
+        scores[row, np.uint8(node.fill)] += bits_float(signed(node.test))
         return
     for entry in range(node.test >> np.uint64(32), node.test & np.uint64(0xFFFFFFFF)):
         scores[row, layout.value_columns[entry]] += layout.values[entry]

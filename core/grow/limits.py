@@ -33,6 +33,7 @@ class Limits(NamedTuple):
     max_features: int  # for each split; a feature that is constant in the node does not count
     features: Ints  # those that this tree may use; a tie goes to the one listed first
     monotonic: Ints  # (n_features,) as from monotonic_directions
+    discounts_groupings: bool  # whether a binned split of categories is credited only with its gain above chance
     describes_splits: bool  # whether every node keeps its values and STAT_NAMES; an ensemble's trees save the room
 
 

@@ -52,6 +52,10 @@ class AveragingParams(MemberParams):
         limits = {"max_depth", "min_samples_split"} if not self.prunes and not self.max_leaf_nodes else set()
         return frozenset({"n_estimators", *limits})
 
+    @property
+    def discounts_groupings(self) -> bool:
+        return self.splitter == "best"
+
     def bags(self, sample: Sample) -> Bags:
         n_rows, asked = len(sample.rows), self.max_samples or 1
         n_draws = asked if asked > 1 else max(int(asked * n_rows), 1)

@@ -84,6 +84,7 @@ class BinaryTreeParams(TreeParams):
             max_features=features_per_split(self.max_features, table.n_features),
             features=np.arange(table.n_features, dtype=np.int32),
             monotonic=monotonic_directions(self.monotonic_cst, table.schema),
+            discounts_groupings=False,
             describes_splits=describes_splits,
         )
 

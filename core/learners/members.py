@@ -41,11 +41,16 @@ GrowMember = Callable[[Sample, np.uint64, int], Member]  # from its bag, its key
 class MemberParams(CartParams):
     max_bins: MaxBins = 255
 
+    @property
+    def discounts_groupings(self) -> bool:
+        return False
+
     def members(self, sample: Sample, n_features: int, run: Run) -> GrowMember:
         """Prepare the sample once, for trees that each draw `n_features` of its features."""
         grower = self.grower(sample, run.threads)
         limits = self.limits(sample, describes_splits=run.cuttable or self.prunes)
-        limits = limits._replace(max_features=features_per_split(self.max_features, n_features))
+        per_split = features_per_split(self.max_features, n_features)
+        limits = limits._replace(max_features=per_split, discounts_groupings=self.discounts_groupings)
 
         def grow(bag: Sample, key: np.uint64, threads: int) -> Member:
             # Nearly all small nodes tie, and the forest is the better if each tree breaks ties in its own order.

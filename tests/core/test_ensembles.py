@@ -274,3 +274,13 @@ def test_a_forest_that_cannot_fit_fails_at_its_first_tree_and_says_what_to_lower
     with pytest.raises(InputError, match=r"10,000 trees .* 1\.00 GiB .* Lower n_estimators, max_depth"):
         LEARNERS["random_forest"].fit(Sample.whole(table), resolved("random_forest", table, n_estimators=10_000), run)
     assert seen == [0]
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 5])
+def test_a_forest_is_not_drawn_to_many_categories_that_mean_nothing(n_classes):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=(4000, 3)), rng.integers(500, size=4000)])
+    y = X[:, :3].sum(axis=1) + rng.normal(size=4000)
+    table = coded_table(X, y.argsort().argsort() * n_classes // 4000 if n_classes else y, n_classes, {3: 500})
+    importances = fit("random_forest", table, n_estimators=10, max_features=None).estimator.importances
+    assert importances[3] < importances[:3].min()

@@ -1,5 +1,6 @@
 """Find the best way to part a category column's levels in two."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,13 @@ def group_levels(
         column_of(binned, feature), entries, search.channel, growth.n_classes == 0, work.centre, width, *arrays
     )
     grouping.latest[0], grouping.latest[1], grouping.latest[2] = work.node, feature, n_levels
-    return best_grouping(growth.limits, levels, n_levels, width, feature_key(work, feature))
+    gain = best_grouping(growth.limits, levels, n_levels, width, feature_key(work, feature))
+    if growth.limits.discounts_groupings and gain > 0:
+        # Levels that mean nothing gain about one row's impurity each. In a small node that beats any honest cut, so
+        # a deep tree would spend its last splits on the column with the most categories.
+        chance = (n_levels - 2) * work.cost / (len(entries) - 1) / math.sqrt(width - 1)
+        return max(gain - chance, 0.0)
+    return gain
 
 
 @subroutine

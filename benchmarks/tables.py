@@ -1,6 +1,6 @@
 """The tables that are timed: public ones, and generated ones with interactions, curves and noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -33,6 +33,10 @@ class Generated:
         if self.weights is not None:
             frame["w"] = self.weights
         return frame.assign(y=self.y.astype(np.int64) if self.n_classes else self.y)
+
+    def rows(self, chosen: NDArray[np.bool_]) -> "Generated":
+        weights = None if self.weights is None else self.weights[chosen]
+        return replace(self, X=self.X[chosen], y=self.y[chosen], weights=weights)
 
     def score(self, predictions: NDArray[np.float64]) -> float:
         if self.n_classes:

@@ -100,6 +100,7 @@ def predict(
     output: Annotated[Path | None, typer.Option(help="A .csv or .parquet file.", show_default="print CSV")] = None,
     keep: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="A column to copy into the answer.")] = None,
     threshold: Annotated[float | None, typer.Option(help="The probability from which the positive class wins.")] = None,
+    allow_absent: Annotated[bool, typer.Option("--allow-absent", help="Read an absent column as missing.")] = False,
     read: Read = None,
     url: Url = _LOCAL_SERVICE,
     key: Key = None,
@@ -109,8 +110,9 @@ def predict(
     from app.client.pairs import query_values
     from app.client.predict import predict_file
 
+    options = {"keep": keep, "threshold": threshold, "allow_absent": allow_absent}
     with connect(url, key) as client:
-        predict_file(client, model, file, output, query_values(read) | {"keep": keep, "threshold": threshold})
+        predict_file(client, model, file, output, query_values(read) | options)
 
 
 def _settle(**options: object) -> None:

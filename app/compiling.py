@@ -34,7 +34,7 @@ def compile_kernels() -> None:
         return
     from core.rehearsal import REHEARSALS, rehearse
 
-    logger.info("Compiling the engine for this CPU. It takes a minute or two, and only the first time.")
+    logger.info("Compiling the engine for this CPU. It takes about a minute, and only the first time.")
     n_processes, spawn = min(settings().threads, len(REHEARSALS)), multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(n_processes, spawn, initializer=exit_with_parent, initargs=(os.getpid(),)) as pool:
         list(pool.map(rehearse, REHEARSALS))

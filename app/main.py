@@ -7,7 +7,7 @@ import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.types import ASGIApp
 
@@ -29,6 +29,7 @@ from app.predictions import routes as predictions
 from app.predictions.fast import FastPredictions
 from app.processes import exit_with_parent
 from app.protocols import mlflow, v2
+from app.queries import refuse_unknown_query
 from app.responses import answer_errors_with_problems
 from app.splits import routes as splits
 from app.tuning import routes as tuning
@@ -46,12 +47,9 @@ ROUTERS = (
     datasets.router,
     aliases.router,
     algorithms.router,
-    v2.router,
-    mlflow.router,
-    health.router,
-    metrics.router,
-    web.router,
 )
+# Browsers, probes and other programs' clients add query parameters of their own.
+LENIENT_ROUTERS = v2.router, mlflow.router, health.router, metrics.router, web.router
 
 
 def create_app() -> ASGIApp:
@@ -71,6 +69,8 @@ def create_api() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     for router in ROUTERS:
+        app.include_router(router, dependencies=[Depends(refuse_unknown_query)])
+    for router in LENIENT_ROUTERS:
         app.include_router(router)
     answer_errors_with_problems(app)
     complete_openapi(app)

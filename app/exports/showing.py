@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from fastapi.responses import PlainTextResponse
 
+from app.errors import ServiceError
 from app.exports.files import ScratchFile, json_chunks, within_limit
 from app.exports.schemas import TermRules, TreeRules, VoteRules
 from app.models.catalog import ReadyModel
@@ -76,4 +77,8 @@ def _dot(served: ServedModel, tree: int, max_depth: int | None, for_picture: boo
 
 
 def _draw(served: ServedModel, tree: int, max_depth: int | None, format: PictureFormat) -> bytes:
-    return render(_dot(served, tree, max_depth, for_picture=True), format)
+    try:
+        return render(_dot(served, tree, max_depth, for_picture=True), format)
+    except ImportError as error:
+        advice = "Install the libraries that docs/deployment.md lists, or draw /dot elsewhere."
+        raise ServiceError(503, f"Graphviz cannot be loaded on this server: {error}. {advice}") from error

@@ -56,6 +56,8 @@ class JsonFormatter(logging.Formatter):
 
 
 def _message(record: logging.LogRecord) -> str:
+    if isinstance(record.msg, OSError) and record.name.startswith(_OURS):  # such as a port that is taken
+        return str(record.msg)
     if not isinstance(record.msg, str):
         return type(record.msg).__name__
     return record.getMessage() if record.name.startswith(_QUOTE_NO_DATA) else record.msg

@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from app.cli import cli
-from tests.support.service import ROOT, free_port
+from tests.support.service import ROOT, Service, free_port
 
 CHURN = ROOT / "examples/churn.csv"
 
@@ -76,6 +76,19 @@ def test_a_mistake_ends_in_one_line_that_names_it(run, arguments, said):
     assert (result.exit_code, type(result.exception)) == (1, SystemExit)
     [line] = result.output.splitlines()
     assert said in line
+
+
+def test_a_file_that_lacks_a_feature_is_predicted_only_on_request(run, train, tmp_path):
+    model = train(CHURN, "churned")["id"]
+    (file := tmp_path / "table.csv").write_text("months\n5\n")
+    assert run("predict", model, file).exit_code == 1
+    assert len(run("predict", model, file, "--allow-absent").stdout.splitlines()) == 2
+
+
+def test_a_port_that_is_taken_is_named(service, tmp_path):
+    second = Service(tmp_path, port=service.settings["port"]).launch()
+    assert second.process.wait(120) != 0
+    assert f"{service.settings['port']}): address already in use" in second.log
 
 
 def test_a_service_that_is_not_running_is_named(run):

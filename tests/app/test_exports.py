@@ -74,6 +74,12 @@ def test_graphviz_accepts_awkward_names(train, get):
         assert f">{text}" in svg.decode()
 
 
+def test_a_server_without_the_libraries_of_graphviz_says_so(start_service, tmp_path):
+    (tmp_path / "pygraphviz.py").write_text("raise ImportError('libX11.so.6: cannot open shared object file')")
+    service = start_service(environment={"PYTHONPATH": str(tmp_path)})
+    assert "libX11" in problem(service.client.get(f"/models/{service.train(STEP)['id']}/svg"), 503)
+
+
 def test_everything_works_on_a_model_with_no_split(train, client, get):
     model = train(table(x=[5, 5, 5, 5], y=list("aaab")))["id"]
     assert get(model, "rules").json()["rules"][0]["conditions"] == []

@@ -1,5 +1,6 @@
 """The tables that are timed: public ones, and generated ones with interactions, curves and noise."""
 
+import sys
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -93,6 +94,12 @@ class Case:
     def __str__(self) -> str:
         task = f"{self.n_classes} classes" if self.n_classes else "regression"
         return f"{self.shape}, {self.n_rows:,} rows, {task}" + (f", {self.missing:.0%} missing" if self.missing else "")
+
+    def is_at_hand(self) -> bool:
+        if self.shape in ("adult", "titanic") and not (SHARED / "data" / f"{self.shape}.csv").exists():
+            print(f"Left out: {self.shape}.csv is not in {SHARED / 'data'}. Set TREESERVE_SHARED.", file=sys.stderr)
+            return False
+        return True
 
     def train(self) -> Generated:
         if self.shape == "adult" or self.shape == "titanic":

@@ -42,14 +42,15 @@ def compare(
     algorithm: str, target: float, peers: Sequence[str], cases: Sequence[Case], bench: Bench, **params: Any
 ) -> Iterator[Figure]:
     work = ", ".join([f"`{algorithm}`", *(f"{name} {value}" for name, value in params.items())])
-    for case in cases:
+    for case in filter(Case.is_at_hand, cases):
         ours = bench.time_fit(algorithm, case, params)
         if peer := fastest(peers, training_trial, algorithm, case, params):
             yield Figure(work, str(case), "s", ours, peer, target)
 
 
 def search(bench: Bench) -> Iterator[Figure]:
-    for (algorithm, grids), case in product([("cart", TREE_GRIDS), ("random_forest", FOREST_GRID)], [TITANIC, ADULT]):
+    cases = filter(Case.is_at_hand, [TITANIC, ADULT])
+    for (algorithm, grids), case in product([("cart", TREE_GRIDS), ("random_forest", FOREST_GRID)], cases):
         bench.dataset(case)
         request = {"grid": grids, "scoring": "accuracy"}
         run = partial(bench.fit, algorithm, case, {}, search=request, validation={"folds": 5})

@@ -22,6 +22,7 @@ from core.data.options import ReadOptions
 LARGE_BYTES = 1 << 20  # Reading more than this would hold the GIL long enough to delay predictions.
 
 _FORM_OVERHEAD_BYTES = 1 << 20
+_GZIP_START = b"\x1f\x8b\x08"
 _NAMES_A_DATASET = re.compile(rb'dataset["=]')
 
 
@@ -42,8 +43,10 @@ class Upload:
 
     @property
     def is_large(self) -> bool:
-        """A binary file is compressed, and holds many times the cells of a text as long."""
-        return isinstance(self.body, Path) or (len(self.body) > LARGE_BYTES // 8 and b"\0" in self.body)
+        """A binary file holds many times the cells of a text as long, and gzip up to a thousand times."""
+        if isinstance(self.body, Path):
+            return True
+        return _GZIP_START in self.body or (len(self.body) > LARGE_BYTES // 8 and b"\0" in self.body)
 
     @property
     def has_many_rows(self) -> bool:

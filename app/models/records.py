@@ -58,11 +58,8 @@ def describe_model(model: Record) -> Json:
 def accept_job(model_id: str, columns: Json) -> str:
     """Record a job, which a supervisor then queues. Gives its id, or the earlier one's if this request is a repeat."""
     with changing() as change:
-        if key := columns["idempotency_key"]:
-            for earlier in fetch(select(models).where(models.c.idempotency_key == key), change):
-                if earlier.request_digest != columns["request_digest"]:
-                    raise ServiceError(422, f"This Idempotency-Key came with another request, for model {earlier.id}.")
-                return str(earlier.id)
+        if earlier := repeated_job(columns["idempotency_key"], columns["request_digest"], change):
+            return earlier
         if columns["dataset"]:
             find_dataset(columns["dataset"], change)
         queued = change.connection.execute(select(func.count()).where(models.c.status == "queued")).scalar_one()
@@ -70,6 +67,16 @@ def accept_job(model_id: str, columns: Json) -> str:
             raise ServiceError(429, f"The queue is full, with {queued:,} waiting. Try later.", {"Retry-After": "5"})
         _insert(change, model_id, columns)
     return model_id
+
+
+def repeated_job(idempotency_key: str | None, request_digest: str, change: Change | None = None) -> str | None:
+    if not idempotency_key:
+        return None
+    for earlier in fetch(select(models).where(models.c.idempotency_key == idempotency_key), change):
+        if earlier.request_digest != request_digest:
+            raise ServiceError(422, f"This Idempotency-Key came with another request, for model {earlier.id}.")
+        return str(earlier.id)
+    return None
 
 
 def add_ready_model(model_id: str, stored: Stored, alias: str | None) -> None:

@@ -10,7 +10,7 @@ from app.intake.posted import Posted, read_request
 from app.intake.upload import Upload
 from app.limits import ceilings
 from app.models.files import model_folder, store_model, upload_folder
-from app.models.records import accept_job, add_ready_model, describe_model, find_model
+from app.models.records import accept_job, add_ready_model, describe_model, find_model, repeated_job
 from app.models.schemas import TrainingRequest
 from app.names import new_id
 from app.settings import settings
@@ -29,13 +29,18 @@ def submit_job(upload: Upload, idempotency_key: str | None) -> str:
     posted = read_request(upload, TrainingRequest)
     request, spec = posted.fields, posted.fields.spec()
     check_spec(spec, ceilings())
+    # A dataset's id fixes its table, and it may have been deleted since the first request.
+    sent_table = None if request.dataset else posted.sha256()
+    asked = sha256_of(orjson.dumps([request.model_dump(mode="json"), sent_table], option=orjson.OPT_SORT_KEYS))
+    if earlier := repeated_job(idempotency_key, asked):
+        return earlier
     with deleted_on_error(upload_folder(model_id)):
-        digest = _secure_table(model_id, posted, spec)
+        _secure_table(model_id, posted, spec)
+        digest = sent_table or posted.sha256()
         summary = spec.model_dump(mode="json", include={"algorithm", "task", "target", "params"})
         summary |= {"table_sha256": digest, "timings": {"read_s": time.monotonic() - started}, "warnings": []}
-        asked = orjson.dumps([request.model_dump(mode="json"), digest], option=orjson.OPT_SORT_KEYS)
         columns: dict[str, Any] = {"spec": spec.model_dump(mode="json", exclude_unset=True), "summary": summary}
-        columns |= {"idempotency_key": idempotency_key, "request_digest": sha256_of(asked)}
+        columns |= {"idempotency_key": idempotency_key, "request_digest": asked}
         accepted = accept_job(model_id, columns | {"dataset": request.dataset, "alias": request.alias})
     if accepted != model_id:
         blobs().delete(upload_folder(model_id))
@@ -50,11 +55,10 @@ def publish_model(model: Model, summary: dict[str, Any], alias: str | None = Non
     return describe_model(find_model(model_id))
 
 
-def _secure_table(model_id: str, posted: Posted[TrainingRequest], spec: TrainingSpec) -> str:
-    """Check the spec against the table and put it where a worker finds it. Gives its SHA-256."""
+def _secure_table(model_id: str, posted: Posted[TrainingRequest], spec: TrainingSpec) -> None:
+    """Check the spec against the table and put it where a worker finds it."""
     if posted.fields.dataset is None:
         store_table(upload_folder(model_id), type_for_training(posted.raw(), spec, settings().threads))
-        return posted.sha256()
-    summary = find_dataset(posted.fields.dataset).summary
-    named_columns(Header([column["name"] for column in summary["columns"]]), spec)
-    return str(summary["sha256"])
+    else:
+        columns = find_dataset(posted.fields.dataset).summary["columns"]
+        named_columns(Header([column["name"] for column in columns]), spec)

@@ -48,5 +48,6 @@ def render_curve(model_id: str, title: str, param: str | None, curve_format: str
 def _stored_search(model_id: str) -> bytes:
     if (search := load_search(model_id)) is None:
         example = '"search": {"grid": {"max_depth": [2, 3, 4]}}'
-        raise ServiceError(404, f"Model {model_id} was trained without a search. Train one with {example}.")
+        reason = "it was imported, or trained without a search"
+        raise ServiceError(404, f"Model {model_id} has no candidates: {reason}. Train one with {example}.")
     return search

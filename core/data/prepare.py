@@ -151,6 +151,8 @@ class _Coder:
             return np.ones(len(typed.row_numbers[self._kept]))
         weights = self._numbers(position, "number")[self._kept].copy()
         check_weights(typed.names[position], weights, typed.row_numbers[self._kept])
+        if not weights.any():
+            raise InputError(f"Column {quote(typed.names[position])} gives every row a weight of zero.", ("weight",))
         return weights
 
     def helper(self, role: str) -> Floats | None:

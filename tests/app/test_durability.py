@@ -1,6 +1,9 @@
 """What survives a kill, a restart, an upgrade and damaged files."""
 
+import json
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -72,6 +75,15 @@ def test_a_stop_releases_waiting_requests_and_the_next_start_mends_or_reports_da
     assert "corrupt" in problem(own.client.post(f"/models/{corrupt}/predict", json=ROWS), 503)
     assert own.client.get("/ready").status_code == 200
     assert own.client.post(f"/models/{job}/cancel").json()["status"] == "cancelled"
+
+
+def test_the_data_folder_of_the_first_release_opens_whole(tmp_path, start_service):
+    """The archive is never made again: a later format comes with a migration, and an archive of its own."""
+    with tarfile.open(Path(__file__).with_name("release_0.1.0.tar.gz")) as archive:
+        archive.extractall(tmp_path, filter="data")
+    service = start_service(data_dir=tmp_path / "data")
+    for route, body, expected in json.loads((tmp_path / "answers.json").read_text()):
+        assert service.client.request("POST" if body else "GET", route, json=body).json() == expected, route
 
 
 def test_a_full_disk_is_a_507_and_ready_models_go_on_predicting(service, client):

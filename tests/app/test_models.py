@@ -98,6 +98,21 @@ def test_a_repeat_with_the_same_idempotency_key_gives_the_same_model(client):
     assert "Idempotency-Key" in problem(post(params=json.dumps({"max_depth": 1})), 422)
 
 
+def test_a_repeat_gives_the_same_model_after_its_dataset_is_deleted(client):
+    dataset = client.post("/datasets", json={"data": STEP}).json()["id"]
+    request = {"json": {"dataset": dataset, "target": "y"}, "headers": {"Idempotency-Key": dataset}}
+    first = client.post("/models?wait=500", **request).json()
+    assert client.delete(f"/datasets/{dataset}").status_code == 204
+    assert client.post("/models", **request).json()["id"] == first["id"]
+
+
+@pytest.mark.parametrize("validation", ["auto", "none", {"holdout": 0.2}, {"time": "x"}, {"folds": 3}])
+def test_weights_that_are_all_zero_are_refused(service, validation):
+    data = table(x=range(8), z=range(8), w=[0] * 8, y=["a", "b"] * 4)
+    detail = problem(service.submit(data, wait=500, weight="w", validation=validation), 422)
+    assert "'w' gives every row a weight of zero" in detail
+
+
 def test_a_deleted_model_is_gone_with_its_files(service, client):
     model = service.train(STEP)
     service.predict(model, {"x": 1})

@@ -3,8 +3,10 @@
 import csv
 import io
 import json
+import math
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
@@ -104,6 +106,33 @@ def test_labels_keep_their_type(service, labels):
     model = service.train(table(x=[1, 2, 8, 9], y=[labels[1]] * 2 + [labels[0]] * 2))
     answer = service.predict(model, [{"x": 9}, {"x": 1}])
     assert repr(answer["predictions"]) == repr(answer["classes"]) == repr(labels)
+
+
+def test_times_a_second_apart_are_told_apart(service):
+    times = table(x=[f"2027-01-15T08:00:0{second}" for second in range(4)], y="aabb")
+    model = service.train(times)
+    assert (model["size"]["leaves"], service.predict(model, times)["predictions"]) == (2, list("aabb"))
+
+
+def test_an_infinite_number_in_parquet_is_never_taken_for_a_missing_one(service, tmp_path):
+    pq.write_table(pa.table({"x": [3, -math.inf, 4, math.inf, None, None], "y": list("aaaabb")}), tmp_path / "t")
+    assert "Column 'x', row 2" in problem(service.submit(tmp_path / "t", wait=500), 422)
+
+
+def test_a_parquet_dictionary_is_read_by_its_values(service, client, tmp_path):
+    model = service.train(table(c=["ash", "ash", "elm", "elm", "oak", "oak"], y="aabbdd"))
+    pq.write_table(pa.table({"c": pa.array(["oak", "elm", "ash"]).dictionary_encode()}), tmp_path / "t")
+    answer = client.post(f"/models/{model['id']}/predict", content=(tmp_path / "t").read_bytes()).json()
+    assert answer["predictions"] == list("dba")
+
+
+@pytest.mark.parametrize(
+    ("levels", "cells", "expected"), [([-4, 7, 5_000_000_000], "7 7.0 -4", "bba"), (["007", "7", "8"], "7 007", "ba")]
+)
+def test_categories_that_look_like_numbers_are_found_in_a_csv(service, client, levels, cells, expected):
+    model = service.train(table(k=levels * 2, y="abdabd"), types={"k": "category"})
+    answer = client.post(f"/models/{model['id']}/predict", content="\n".join(["k", *cells.split()])).json()
+    assert (answer["predictions"], answer["warnings"]) == (list(expected), [])
 
 
 def test_regression_has_no_classes_and_takes_no_threshold(service, client):

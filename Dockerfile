@@ -1,4 +1,4 @@
-ARG BASE=python:3.11-slim-bookworm
+ARG BASE=python:3.14-slim-bookworm
 
 FROM ${BASE} AS build
 ENV VIRTUAL_ENV=/opt/treeserve UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1

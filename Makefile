@@ -1,7 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
-INSTALL = $(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock --editable .
+UV = $(VENV)-uv/bin/uv
+INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements.lock --editable .
 
 .PHONY: run test lint benchmark lock
 
@@ -22,18 +23,22 @@ benchmark: $(VENV)/.benchmark
 	$(BIN)/treeserve compile
 	$(BIN)/python -m benchmarks $(ARGS)
 
-lock: $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --group test --group benchmark --universal --python-version 3.11 \
+lock: $(UV)
+	$(UV) pip compile pyproject.toml --group test --group benchmark --universal \
 		--no-annotate --custom-compile-command 'make lock' --quiet --output-file requirements.lock $(ARGS)
 
-$(BIN)/uv:
-	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check uv
+$(UV):
+	$(PYTHON) -m venv $(VENV)-uv
+	$(VENV)-uv/bin/pip install --quiet --disable-pip-version-check uv
 
-$(VENV)/.run: pyproject.toml requirements.lock | $(BIN)/uv
+# uv finds the Python that .python-version names, or fetches it.
+$(VENV)/pyvenv.cfg: .python-version | $(UV)
+	$(UV) venv --quiet --clear $(VENV)
+
+$(VENV)/.run: pyproject.toml requirements.lock $(VENV)/pyvenv.cfg
 	$(INSTALL)
 	touch $@
 
-$(VENV)/.test $(VENV)/.benchmark: $(VENV)/.%: pyproject.toml requirements.lock | $(BIN)/uv
+$(VENV)/.test $(VENV)/.benchmark: $(VENV)/.%: pyproject.toml requirements.lock $(VENV)/pyvenv.cfg
 	$(INSTALL) --group $*
 	touch $@

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import TypeVar, TypeVarTuple
 
 from anyio import BrokenWorkerProcess, CapacityLimiter, to_process, to_thread
 
@@ -12,11 +11,10 @@ from app.monitoring.logs import configure_logs
 from app.processes import exit_with_parent, give_way
 from app.settings import settings
 
-Arguments = TypeVarTuple("Arguments")
-Result = TypeVar("Result")
 
-
-async def offload(function: Callable[[*Arguments], Result], *arguments: *Arguments, heavy: bool) -> Result:
+async def offload[*Arguments, Result](
+    function: Callable[[*Arguments], Result], *arguments: *Arguments, heavy: bool
+) -> Result:
     """Call a module's function on a thread or, if it is `heavy`, in a helper process that no training job shares.
 
     Arguments and results must pickle. A `ServedModel` and an `Upload` do, as references to their files.
@@ -36,7 +34,9 @@ def _helper_limit() -> CapacityLimiter:
     return CapacityLimiter(max(2, settings().threads))
 
 
-def _run_in_helper(parent: int, function: Callable[[*Arguments], Result], arguments: tuple[*Arguments]) -> Result:
+def _run_in_helper[*Arguments, Result](
+    parent: int, function: Callable[[*Arguments], Result], arguments: tuple[*Arguments]
+) -> Result:
     _become_helper(parent)
     return function(*arguments)
 

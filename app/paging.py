@@ -1,7 +1,7 @@
 """Lists that come a page at a time, newest first."""
 
 from collections.abc import Callable
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from fastapi import Query
 from pydantic import BaseModel, Field
@@ -9,12 +9,10 @@ from sqlalchemy import Table, select
 
 from app.storage.database import Record, fetch
 
-Item = TypeVar("Item")
-
 Cursor = Annotated[str | None, Field(pattern=r"^[0-9]{1,18}$", description="The `next` of the page before.")]
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     items: list[Item] = Field(description="This page's part of the list.")
     next: str | None = Field(description="The `cursor` of the next page; null on the last.")
 
@@ -27,7 +25,7 @@ class PageOptions(BaseModel):
 Paging = Annotated[PageOptions, Query()]
 
 
-def page_of(table: Table, paging: PageOptions, describe: Callable[[Record], Item]) -> Page[Item]:
+def page_of[Item](table: Table, paging: PageOptions, describe: Callable[[Record], Item]) -> Page[Item]:
     query = select(table).order_by(table.c.position.desc()).limit(paging.limit + 1)
     records = fetch(query.where(table.c.position < int(paging.cursor)) if paging.cursor else query)
     shown = records[: paging.limit]

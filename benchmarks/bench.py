@@ -20,7 +20,7 @@ class Bench(Service):
         super().__init__(folder, concurrent_jobs="", niceness="", threads=THREADS)
         self.dataset = cache(self._store)
 
-    def start(self) -> "Bench":
+    def start(self) -> Bench:
         super().start()
         self.wait_until_idle()
         return self

@@ -102,7 +102,7 @@ def _uvicorn(app: list[str], settings: dict[str, str], path: str, bodies: list[A
 
 
 def _mlserver(forest: Any, rows: list[list[float]], folder: Path) -> Any:
-    """In an environment of its own, since it needs an older FastAPI."""
+    """In an environment of its own, since it needs an older Python and FastAPI."""
     (home := folder / "mlserver").mkdir()
     joblib.dump(forest, home / "model.joblib")
     model = {"name": "forest", "implementation": "mlserver_sklearn.SKLearnModel", "parameters": {"uri": "model.joblib"}}
@@ -110,7 +110,7 @@ def _mlserver(forest: Any, rows: list[list[float]], folder: Path) -> Any:
     ports = {f"{name}_port": free_port() for name in ("http", "grpc", "metrics")}
     settings = {"host": "127.0.0.1", "debug": False, "parallel_workers": 0} | ports
     (home / "settings.json").write_text(json.dumps(settings))
-    command = [str(Path(sys.executable).with_name("uv")), "tool", "run", "--quiet", "--python", sys.executable]
+    command = [str(Path(sys.executable).with_name("uv")), "tool", "run", "--quiet", "--python", "3.12"]
     command += ["--with=mlserver-sklearn", f"--with=scikit-learn=={sklearn.__version__}"]
     command += ["mlserver", "start", str(home)]
     bodies = [{"inputs": [{"name": "X", "datatype": "FP64", "shape": [1, len(row)], "data": row}]} for row in rows]

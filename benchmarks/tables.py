@@ -35,7 +35,7 @@ class Generated:
             frame["w"] = self.weights
         return frame.assign(y=self.y.astype(np.int64) if self.n_classes else self.y)
 
-    def rows(self, chosen: NDArray[np.bool_]) -> "Generated":
+    def rows(self, chosen: NDArray[np.bool_]) -> Generated:
         weights = None if self.weights is None else self.weights[chosen]
         return replace(self, X=self.X[chosen], y=self.y[chosen], weights=weights)
 

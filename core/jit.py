@@ -6,35 +6,33 @@ import re
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import UserProvidedCacheLocator
 from platformdirs import user_cache_path
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 SOURCE_ROOT = Path(__file__).parent.parent
 COMPILER = numba.__version__, str(numba.config.BOUNDSCHECK)
 _ENGINE_IMPORT = re.compile(r"^from (core\.[\w.]+) import", re.MULTILINE)
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a loop that Python calls. It cannot allocate, and so pays for no reference counts."""
     return _compile(function, cache=True, _nrt=False)
 
 
-def allocating_kernel(function: F) -> F:
+def allocating_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a kernel that makes arrays. Every array that it slices or passes on costs an atomic count."""
     return _compile(function, cache=True)
 
 
-def subroutine(function: F) -> F:
+def subroutine[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only kernels call; without a Python wrapper it compiles in half the time."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True)
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """A subroutine that LLVM always inlines, for the bodies of hot loops."""
     return _compile(function, _nrt=False, no_cpython_wrapper=True, forceinline=True)
 
@@ -51,7 +49,7 @@ class SourceKeyedLocator(UserProvidedCacheLocator):  # type: ignore[misc]
         self._cache_path = str(cache_folder() / f"{function.__module__}-{fingerprint(function.__module__)}")
 
     @classmethod
-    def from_function(cls, function: Callable[..., Any], source_file: str) -> "SourceKeyedLocator":
+    def from_function(cls, function: Callable[..., Any], source_file: str) -> SourceKeyedLocator:
         return cls(function, source_file)
 
 
@@ -62,7 +60,7 @@ def fingerprint(module: str) -> str:
     return hashlib.sha256("\n".join([source, *imported, *COMPILER]).encode()).hexdigest()[:16]
 
 
-def _compile(function: F, **options: bool) -> F:
+def _compile[F: Callable[..., Any]](function: F, **options: bool) -> F:
     # The setting is global, and read as a function is decorated: other libraries' kernels keep their own.
     others = numba.config.CACHE_LOCATOR_CLASSES
     numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{SourceKeyedLocator.__name__}"

@@ -2,16 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Threads start on demand. The cap is far above any real use, so that a nested map never waits for one.
 _POOL = ThreadPoolExecutor(max_workers=4096, thread_name_prefix="engine")
 
 
-def map_threads(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+def map_threads[Item, Result](function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
     """Results in the order of `items`. The caller works too, and each thread takes the next item when it is free."""
     if threads <= 1 or len(items) <= 1:
         return [function(item) for item in items]

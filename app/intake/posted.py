@@ -5,7 +5,7 @@ import re
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 from urllib.parse import parse_qs
 
 import orjson
@@ -41,11 +41,8 @@ class TableFields(Frozen):
     read: ReadOptions = Field(ReadOptions(), description="How the table is written, where detection gets it wrong.")
 
 
-Fields = TypeVar("Fields", bound=TableFields)
-
-
 @dataclass(frozen=True)
-class Posted(Generic[Fields]):
+class Posted[Fields: TableFields]:
     fields: Fields
     file: bytes | Path | None
     data: Any  # a JSON value
@@ -74,7 +71,7 @@ class Posted(Generic[Fields]):
             return sha256_of(ascii(self.data).encode())
 
 
-def read_request(upload: Upload, fields: type[Fields], *, bare: bool = False) -> Posted[Fields]:
+def read_request[Fields: TableFields](upload: Upload, fields: type[Fields], *, bare: bool = False) -> Posted[Fields]:
     """`bare` takes a lone JSON object for a record. A route that requires a field takes no file as the raw body."""
     values, file = _split(_inflated(upload), fields, bare)
     data = values.pop("data", None)
@@ -102,7 +99,9 @@ def read_whole_body(upload: Upload) -> bytes:
     return _in_memory(_inflated(upload).body)
 
 
-def _split(upload: Upload, fields: type[Fields], bare: bool) -> tuple[dict[str, Any], bytes | Path | None]:
+def _split[Fields: TableFields](
+    upload: Upload, fields: type[Fields], bare: bool
+) -> tuple[dict[str, Any], bytes | Path | None]:
     if _is_multipart(upload):
         texts, file = split_multipart(upload)
         if isinstance(file, bytes) and re.fullmatch(rb"[^\x00-\x1f,{\[]{1,200}\.\w{2,7}", file):
@@ -137,7 +136,7 @@ def _check_values(values: dict[str, Any], known: list[str]) -> None:
         raise InputError(f"Unknown field {name!r}.{hint}", (name,))
 
 
-def _from_json(value: Any, fields: type[Fields], bare: bool) -> dict[str, Any]:
+def _from_json[Fields: TableFields](value: Any, fields: type[Fields], bare: bool) -> dict[str, Any]:
     if not isinstance(value, dict) or _is_columns_and_rows(value):
         return {"data": value}
     names_a_dataset = "dataset" in value and value.keys() <= fields.model_fields.keys()
@@ -192,6 +191,6 @@ def _inflated(upload: Upload) -> Upload:
                 if file.tell() + len(chunk) > settings().max_upload_bytes:
                     raise too_large(is_json=False)
                 file.write(chunk)
-    except (gzip.BadGzipFile, EOFError, zlib.error):
+    except gzip.BadGzipFile, EOFError, zlib.error:
         raise InputError("Content-Encoding says gzip, but the body is not a whole gzip stream.") from None
     return replace(upload, body=path, is_gzipped=False)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any
 
 import orjson
 from distributed import Client, Future, KilledWorker
@@ -28,7 +28,6 @@ from app.storage.database import Record
 
 logger = logging.getLogger(__name__)
 
-Result = TypeVar("Result")
 
 _LOOK_SECONDS = 0.1
 _STORAGE_PAUSES = (1, 4, 25)  # seconds before each new try, while the bucket is away or the disk is full
@@ -147,7 +146,7 @@ def _order_of(job: Record) -> Order:
     )
 
 
-def _patiently(use_database: Callable[[], Result]) -> Result:
+def _patiently[Result](use_database: Callable[[], Result]) -> Result:
     while True:
         try:
             return use_database()

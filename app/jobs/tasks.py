@@ -100,7 +100,7 @@ class _Spread:
     workers: int
 
     @classmethod
-    def over_workers(cls, order: Order) -> "_Spread | None":
+    def over_workers(cls, order: Order) -> _Spread | None:
         with worker_client(separate_thread=False) as client:
             workers = len(client.nthreads())
         return cls(order, workers) if workers > 1 else None

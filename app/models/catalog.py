@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from anyio import to_thread
 from fastapi import Depends, Path
@@ -17,8 +17,6 @@ from app.settings import settings
 from app.storage.bell import bell
 from app.storage.database import current_revision, fetch
 from app.storage.tables import aliases, models
-
-Result = TypeVar("Result")
 
 _POLL_SECONDS = 0.25
 
@@ -55,7 +53,7 @@ class Catalog:
             return self._keep(name, model)
         return self._models.get(model.id, model)
 
-    async def use(self, name: str, action: Callable[[ServedModel], Awaitable[Result]]) -> Result:
+    async def use[Result](self, name: str, action: Callable[[ServedModel], Awaitable[Result]]) -> Result:
         """Act on a loaded model. If it is deleted meanwhile and the name has moved to another, act on that one."""
         model = await self.find(name)
         while True:

@@ -32,7 +32,7 @@ class ServedModel:
         self._origin = model_id, digest, schema, summary
 
     @classmethod
-    def of(cls, record: Record) -> "ServedModel":
+    def of(cls, record: Record) -> ServedModel:
         return cls(record.id, record.artifact_digest, record.schema, record.summary)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -66,7 +66,7 @@ class Tally:
             await asyncio.sleep(_PUBLISH_SECONDS)
             await to_thread.run_sync(self.publish)
 
-    def of_replica(self) -> "Tally":
+    def of_replica(self) -> Tally:
         """Publishes first, so that a later scrape of another process never sees less."""
         self.publish()
         others = [path.read_bytes() for path in _folder().glob("*.json") if path.stem != str(os.getpid())]

@@ -34,7 +34,7 @@ class ThresholdOption(BaseModel):
 class DecisionOptions(ThresholdOption, RowOptions):
     """How rows are matched, and how their classes are chosen."""
 
-    def overridden(self, parameters: dict[str, Any]) -> "PredictOptions":
+    def overridden(self, parameters: dict[str, Any]) -> PredictOptions:
         """By those of a protocol's parameters that are ours; its clients send others of their own."""
         return PredictOptions.model_validate({name: parameters.get(name, value) for name, value in self})
 

@@ -51,7 +51,7 @@ class Tensor(TensorType):
             raise self._fault(f"has a {BINARY_SIZE} of {quote(size)}, but those bytes do not follow the JSON")
         try:
             return _unpack_texts(packed) if self.datatype == "BYTES" else _unpack_numbers(packed, self.datatype)
-        except (ValueError, struct.error):
+        except ValueError, struct.error:
             raise self._fault(f"has binary data that is not {self.datatype}, or text that is not UTF-8") from None
 
     def _fault(self, text: str) -> InputError:

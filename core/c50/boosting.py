@@ -1,26 +1,24 @@
 """C5.0's boosting: misclassified rows gain weight by an equal amount each, not by a factor as in AdaBoost."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import Flags
 from core.data.table import Sample
 
-Classifier = TypeVar("Classifier")
-
 _FEWEST_TRIALS = 3  # Fewer could not outvote the first, which is the best alone.
 _NEARLY_PERFECT = 0.1  # misclassified cases
 _NEARLY_USELESS = 0.49  # of the weight misclassified
 
 
-class Boosted(NamedTuple, Generic[Classifier]):
+class Boosted[Classifier](NamedTuple):
     classifiers: list[Classifier]
     warnings: tuple[str, ...]
 
 
-def boost(
+def boost[Classifier](
     first: Classifier,
     sample: Sample,
     trials: int,

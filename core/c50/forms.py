@@ -1,12 +1,11 @@
 """The two forms that a C5.0 model takes, trees or rules, and how the trials of each become one estimator."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from core.arrays import Floats
-from core.c50.boosting import Classifier
 from core.c50.lowering import rule_set
 from core.c50.rules import Rule, rules_from
 from core.c50.trees import smooth
@@ -18,7 +17,7 @@ from core.model.tree import Tree
 from core.prune.entropy import feature_gains
 
 
-class Form(NamedTuple, Generic[Classifier]):
+class Form[Classifier](NamedTuple):
     of_tree: Callable[[Tree, Sample, int], Classifier]  # given its sample, and threads
     combine: Callable[[list[Classifier], Sample, Floats], Estimator]  # given the factors that weighed the classes
 

@@ -81,7 +81,7 @@ class _Grower:
     total_weight: float
 
     @classmethod
-    def of(cls, sample: Sample, settings: Settings, threads: int) -> "_Grower":
+    def of(cls, sample: Sample, settings: Settings, threads: int) -> _Grower:
         table = sample.table
         threads = threads if len(sample.rows) >= _ROWS_FOR_THREADS else 1
         levels = map_threads(lambda j: find_levels(sample, j, settings.max_bins), range(table.n_features), threads)
@@ -96,8 +96,8 @@ class _Grower:
         targets, weights = table.target[rows] * self.unit, self.sample.weights[rows]
         weight = np.add.reduceat(weights, starts[:-1])
         if table.n_classes:
-            totals = np.bincount(node_of * table.n_classes + table.labels[rows], weights, len(sizes) * table.n_classes)
-            totals = totals.reshape(len(sizes), -1)
+            cells = np.bincount(node_of * table.n_classes + table.labels[rows], weights, len(sizes) * table.n_classes)
+            totals = cells.reshape(len(sizes), -1)
             values = totals / totals.sum(axis=1, keepdims=True)  # Summed in this order, a pure node gives exactly 1.
             impurity = (values * (1 - values)).sum(axis=1)
         else:

@@ -55,7 +55,7 @@ class Merger(NamedTuple):
     scratch: Floats
 
     @classmethod
-    def of(cls, n_levels: int, is_ordered: bool, n_classes: int) -> "Merger":
+    def of(cls, n_levels: int, is_ordered: bool, n_classes: int) -> Merger:
         width = TARGET + (n_classes or 2)
         n_slots = n_levels if is_ordered else min(n_levels, MOST_FREE_LEVELS)
         joined, groups, slots = np.empty((3, n_levels), np.int64)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import repeat, takewhile
-from typing import NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +17,6 @@ from core.arrays import Bytes, Ints
 from core.data.cells import Cells, distinct, text_bytes
 from core.data.dates import TIMESTAMP, parse_date, to_timestamps
 from core.data.numbers import split_number
-
-Result = TypeVar("Result")
 
 _FRACTION_OR_THOUSANDS = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 _FULL_WIDTH_LEAD = 0xEF  # the first byte of a full-width digit, which the mask would miss
@@ -101,7 +99,7 @@ def _cast_day_and_clock(text: Cells) -> Cast:
     return Cast(to_timestamps(moments), order, order is not None)
 
 
-def _read_in_one_way(
+def _read_in_one_way[Result](
     texts: list[str], parse: Callable[[str, str], Result | None], ways: Sequence[str]
 ) -> tuple[str | None, list[Result]]:
     """The only way that reads all the texts, or None if every way reads them alike; and what is read."""

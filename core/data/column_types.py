@@ -34,7 +34,7 @@ class TypedColumn(NamedTuple):
     warnings: tuple[str, ...] = ()
     way: str | None = None  # the decimal mark or the date order that it follows
 
-    def as_identifier(self) -> "TypedColumn":
+    def as_identifier(self) -> TypedColumn:
         return TypedColumn(self.summary.model_copy(update={"type": "identifier"}), self.cells)
 
 

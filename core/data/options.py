@@ -58,6 +58,6 @@ class ReadOptions(Frozen):
     def _check_encoding(cls, given: str | None) -> str | None:
         try:
             "a".encode("utf-8" if given is None else given)
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f"{given!r} is not a text encoding. Try utf-8, gb18030 or cp1252.") from None
         return given

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from threading import Lock
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +10,6 @@ from numpy.typing import NDArray
 from core.arrays import Columns, Flags, Floats, Ints, Labels, Rows
 from core.data.schema import Schema
 from core.data.sorting import SortedColumns, sort_columns
-
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(eq=False)
@@ -70,7 +67,7 @@ class Sample:
     weights: Floats  # (table.n_rows,) zero for a row that is not in the sample
 
     @classmethod
-    def whole(cls, table: Table) -> "Sample":
+    def whole(cls, table: Table) -> Sample:
         return cls(table, np.ones(table.n_rows))
 
     @cached_property
@@ -83,15 +80,15 @@ class Sample:
         """Whether all its rows weigh the same."""
         return bool(np.count_nonzero(self.weights == self.weights.max()) == len(self.rows))
 
-    def select(self, values: NDArray[Scalar]) -> NDArray[Scalar]:
+    def select[Scalar: np.generic](self, values: NDArray[Scalar]) -> NDArray[Scalar]:
         """Of values for every row of the table, those of its own rows; no copy is made if that is all of them."""
         return values if len(self.rows) == len(values) else values[self.rows]
 
-    def reweighted(self, factors: Floats | Flags) -> "Sample":
+    def reweighted(self, factors: Floats | Flags) -> Sample:
         """Multiply each row's weight; a mask keeps the rows where it is true."""
         return replace(self, weights=self.weights * factors)
 
-    def as_cases(self) -> "Sample":
+    def as_cases(self) -> Sample:
         """Scale the weights to a mean of one, for methods that count weight as a number of cases."""
         scale = self.weights.max() if self.is_unweighted else self.weights.sum() / len(self.rows)
         return self if scale == 1 else replace(self, weights=self.weights / scale)

@@ -39,7 +39,7 @@ class Candidate(NamedTuple):
     point: Point
     params: Params
 
-    def resolved(self, schema: Schema) -> "Candidate":
+    def resolved(self, schema: Schema) -> Candidate:
         with self.point.blamed():
             return Candidate(self.point, self.params.resolved(schema))
 

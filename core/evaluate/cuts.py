@@ -42,7 +42,7 @@ _LOOSEST: dict[str, Callable[[list[Any]], Any]] = {
     "ccp_alpha": lambda alphas: 0.0,  # Pruning comes after the other limits, and does not commute with them.
 }
 
-_STOPS: dict[str, Callable[["Cutter", Any], Flags]] = {
+_STOPS: dict[str, Callable[[Cutter, Any], Flags]] = {
     "max_depth": lambda cutter, depth: cutter.depths >= depth,
     "min_samples_split": lambda cutter, count: cutter.tree.n_samples < count,
     "min_impurity_decrease": lambda cutter, least: cutter.gains_less_than(least),

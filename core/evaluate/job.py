@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import count
 from threading import Lock
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 from core.data.prepare import Prepared, prepare
 from core.data.table import Sample
@@ -17,7 +17,6 @@ from core.learners.params import Params
 from core.spec import Ceilings, TrainingSpec
 from core.threads import map_threads
 
-Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]  # stage, done, total; may be called from any thread
 
 # From here on one fit keeps all threads busy, and fits side by side would only multiply the memory.
@@ -51,7 +50,7 @@ class Job:
 
 
 # A piece is small and can be pickled, and so can its result, which does not depend on where it runs.
-Piece = Callable[[Job, Run], Result]
+type Piece[Result] = Callable[[Job, Run], Result]
 
 
 class Cluster(Protocol):
@@ -60,7 +59,7 @@ class Cluster(Protocol):
     @property
     def workers(self) -> int: ...
 
-    def map(self, pieces: Sequence[Piece[Result]]) -> Iterator[Result]:
+    def map[Result](self, pieces: Sequence[Piece[Result]]) -> Iterator[Result]:
         """The results in order, each as soon as it is there."""
 
 
@@ -76,7 +75,7 @@ class Runner:
         self.progress(stage, 0, 1)
         return Run(self.threads, partial(self.progress, stage))
 
-    def map(self, stage: str, pieces: Sequence[Piece[Result]]) -> list[Result]:
+    def map[Result](self, stage: str, pieces: Sequence[Piece[Result]]) -> list[Result]:
         if len(pieces) == 1:
             return [pieces[0](self.job, self.run(stage))]
         done, counting = count(1), Lock()

@@ -40,7 +40,7 @@ class Region:
     codes: frozenset[int] | None = None  # None for a number or a date
 
     @classmethod
-    def everything(cls, feature: Feature) -> "Region":
+    def everything(cls, feature: Feature) -> Region:
         return cls(
             feature, True, codes=frozenset(range(len(feature.categories))) if feature.type == "category" else None
         )

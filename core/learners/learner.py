@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from core.arrays import Ints, Outputs
 from core.data.schema import Task
@@ -11,8 +11,6 @@ from core.data.table import Sample
 from core.errors import InputError
 from core.learners.params import Params
 from core.model.model import Estimator
-
-P = TypeVar("P", bound=Params)
 
 BOTH_TASKS: tuple[Task, ...] = ("classification", "regression")
 
@@ -41,7 +39,7 @@ class Fit:
 
 
 @dataclass(frozen=True)
-class Learner(Generic[P]):
+class Learner[P: Params]:
     summary: str
     params: type[P]
     grow: Callable[[Sample, P, Run], Fit]

@@ -27,7 +27,7 @@ class Guards(NamedTuple):
     novelty: float  # the least share of its square that lies outside the basis
 
     @classmethod
-    def of(cls, n_inputs: int, n_rows: int, is_interaction: bool) -> "Guards":
+    def of(cls, n_inputs: int, n_rows: int, is_interaction: bool) -> Guards:
         """Friedman 1991, eqs. 43 and 45."""
         min_span = max(int(math.log2(-n_inputs * n_rows / math.log1p(-_ALPHA)) / 2.5), 1)
         end_span = int(3 - math.log2(_ALPHA / n_inputs))

@@ -79,7 +79,7 @@ class Outcomes:
     def predictions(self) -> Floats:
         return self.answers.prediction.take(self.answer_of)
 
-    def redirected(self, stand_ins: Ints) -> "Outcomes":
+    def redirected(self, stand_ins: Ints) -> Outcomes:
         """With the rows of each answer given another in its place."""
         return Outcomes(self.target, self.actual, self.weights, self.answers, stand_ins.take(self.answer_of))
 

@@ -67,7 +67,7 @@ def _arrays_of(trees: Sequence[Tree]) -> Iterator[Array]:
     yield from (_join(fields[name]) for name in _BY_KEY | _BY_VALUE)
 
 
-def _read_batch(reader: "_Reader", sizes: Longs, n_stats: int) -> Iterator[Tree]:
+def _read_batch(reader: _Reader, sizes: Longs, n_stats: int) -> Iterator[Tree]:
     def read_by_node(dtype: DTypeLike) -> Array:
         array = np.empty(len(kind), dtype)
         for nodes in groups:
@@ -87,7 +87,7 @@ def _read_batch(reader: "_Reader", sizes: Longs, n_stats: int) -> Iterator[Tree]
         fields |= {name: np.split(reader.read(dtype, ends[-1]), ends[:-1]) for name, dtype in dtypes.items()}
     for name, first in _STARTS.items():
         fields[name] = [np.concatenate([[first], counts]).cumsum(dtype=np.int32) for counts in fields[name]]
-    return map(Tree, *(fields[name] for name in Tree._fields))
+    return map(Tree, *(fields[name] for name in Tree._fields), strict=True)
 
 
 def _join(arrays: Sequence[Array]) -> Array:

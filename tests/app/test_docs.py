@@ -90,7 +90,7 @@ def rounds_to(number, quoted):
 
 def is_line_of(quoted, line):
     ours, theirs = DECIMAL.split(quoted), DECIMAL.split(line)
-    return ours[::2] == theirs[::2] and all(map(rounds_to, theirs[1::2], ours[1::2]))
+    return ours[::2] == theirs[::2] and all(map(rounds_to, theirs[1::2], ours[1::2], strict=True))
 
 
 def is_part_of(quoted, value):
@@ -98,7 +98,11 @@ def is_part_of(quoted, value):
         case dict():
             return all(name in value and is_part_of(part, value[name]) for name, part in quoted.items())
         case list():
-            return bool(quoted) == bool(value) and len(quoted) <= len(value) and all(map(is_part_of, quoted, value))
+            return (
+                bool(quoted) == bool(value)
+                and len(quoted) <= len(value)
+                and all(map(is_part_of, quoted, value, strict=True))
+            )
         case float():
             return rounds_to(value, str(quoted))
         case str() if quoted.startswith("m_"):  # Ids are random.

@@ -89,7 +89,7 @@ def test_the_tree_is_the_same_on_any_number_of_threads(n_classes, params):
     tree = alone.estimator.body.trees[0]
     assert np.array_equal(alone.leaves, find_leaves(tree, table.columns))
     for other in others:
-        assert all(map(np.array_equal, tree, other.estimator.body.trees[0]))
+        assert all(map(np.array_equal, tree, other.estimator.body.trees[0], strict=True))
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 5])

@@ -38,7 +38,7 @@ def outputs_of(fitted, columns):
 
 def assert_same_forest(fitted, other):
     for tree, twin in zip(fitted.estimator.body.trees, other.estimator.body.trees, strict=True):
-        assert all(map(np.array_equal, tree, twin))
+        assert all(map(np.array_equal, tree, twin, strict=True))
     assert np.array_equal(fitted.estimator.body.weights, other.estimator.body.weights)
     assert np.array_equal(fitted.estimator.importances, other.estimator.importances)
 

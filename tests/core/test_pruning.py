@@ -54,7 +54,7 @@ def test_reduced_error_pruning_matches_a_slow_oracle(algorithm, n_classes, seed)
         as_leaf = sum(weight * losses(table, values[node.index], row) for row, weight in cases)
         if node.children:
             shares = [grown.weight[child.index] for child in node.children]
-            as_tree = sum(map(prune, node.children, quinlan.divide(table, node, cases, shares)))
+            as_tree = sum(map(prune, node.children, quinlan.divide(table, node, cases, shares), strict=True))
             if as_tree < as_leaf - 1e-9:
                 return as_tree
             quinlan.make_leaf(node)

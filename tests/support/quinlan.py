@@ -125,7 +125,9 @@ def collapse_useless(table, node, cases):
     as_leaf = counts.sum() - counts.max()
     if not node.children:
         return as_leaf
-    errors = sum(map(lambda *pair: collapse_useless(table, *pair), node.children, divide(table, node, cases)))
+    errors = sum(
+        map(lambda *pair: collapse_useless(table, *pair), node.children, divide(table, node, cases), strict=True)
+    )
     if errors >= as_leaf - 1e-3:
         make_leaf(node)
     return errors

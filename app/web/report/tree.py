@@ -28,7 +28,7 @@ class Node:
     is_open: bool
     stats: list[str]
     n_left_out: int  # of its branches
-    children: list["Node"] = field(default_factory=list)
+    children: list[Node] = field(default_factory=list)
 
 
 class TreeView(NamedTuple):

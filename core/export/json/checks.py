@@ -1,6 +1,6 @@
 """Refuse a model file that is not what it claims to be. Kernels check no bounds, so nothing unchecked may reach one."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, FailFast, Field, ValidationError
@@ -8,7 +8,6 @@ from pydantic import BaseModel, FailFast, Field, ValidationError
 from core.errors import InputError
 
 Loc = tuple[str | int, ...]
-Parsed = TypeVar("Parsed", bound=BaseModel)
 
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Index = Annotated[int, Field(strict=True, ge=0, lt=2**31)]
@@ -16,7 +15,7 @@ Numbers = Annotated[list[Number], FailFast()]
 Indices = Annotated[list[Index], FailFast()]
 
 
-def parse(shape: type[Parsed], content: Any, loc: Loc) -> Parsed:
+def parse[Parsed: BaseModel](shape: type[Parsed], content: Any, loc: Loc) -> Parsed:
     try:
         return shape.model_validate(content)
     except ValidationError as error:

@@ -157,7 +157,7 @@ def _cut_at_midpoints(draft: Draft, table: Table) -> None:
     is_cut = draft.nodes["kind"] == INTERVALS
     cuts = draft.nodes[is_cut]
     gaps = cuts["threshold"].tolist(), draft.stats[is_cut, HIGH].tolist(), table.is_date[cuts["feature"]].tolist()
-    draft.key[cuts["first_key"]] = list(map(threshold_between, *gaps))
+    draft.key[cuts["first_key"]] = list(map(threshold_between, *gaps, strict=True))
 
 
 def _cut_at_training_values(draft: Draft, sample: Sample) -> None:

@@ -14,5 +14,6 @@ class InputError(ValueError):
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence, with its leading space, that offers the nearest known name; empty if none is near."""
-    nearest = get_close_matches(name, list(known), n=1, cutoff=0.5)
+    names = list(known)
+    nearest = get_close_matches(name, [full for full in names if full.startswith(name)] or names, n=1, cutoff=0.5)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -101,7 +101,7 @@ def is_part_of(quoted, value):
             return (
                 bool(quoted) == bool(value)
                 and len(quoted) <= len(value)
-                and all(map(is_part_of, quoted, value, strict=True))
+                and all(map(is_part_of, quoted, value, strict=False))
             )
         case float():
             return rounds_to(value, str(quoted))

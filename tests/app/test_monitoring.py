@@ -86,7 +86,8 @@ def test_neither_logs_nor_metrics_hold_what_users_sent(watched):
     problem(watched.client.post(f"/models/{model}/predict?unseen=error", json={SECRET: f"{SECRET}s"}), 422)
     problem(watched.submit(table(x=[1, 2], y=[SECRET, "b"]), task="regression", wait=500), 422)
     problem(watched.client.get(f"/{SECRET}"), 404)
-    problem(watched.client.get(f"/models/{SECRET}?{SECRET}=1"), 404)
+    problem(watched.client.get(f"/models/{SECRET}"), 404)
+    problem(watched.client.get(f"/models?{SECRET}=1"), 422)
     assert SECRET not in json.dumps([log_lines(watched), scrape(watched)])
 
 

@@ -53,7 +53,9 @@ def test_class_metrics_equal_scikit_learns(seed, n_classes, n_answers):
     assert scores.model_dump(include=set(expected)) == pytest.approx(expected, rel=1e-10)
     assert {name: METRICS[name].of(given) for name in expected} == measure(given)
     assert scores.confusion_matrix == pytest.approx(metrics.confusion_matrix(actual, predicted, **weighted))
-    per_class = metrics.precision_recall_fscore_support(actual, predicted, zero_division=np.nan, **weighted)
+    per_class = metrics.precision_recall_fscore_support(
+        actual, predicted, average=None, zero_division=np.nan, **weighted
+    )
     ours = np.array([(each.precision, each.recall, each.f1, each.support) for each in scores.per_class], float)
     np.testing.assert_allclose(ours.T, per_class)
 
@@ -129,7 +131,9 @@ def test_ks_and_calibration_equal_scipys_and_scikit_learns(seed):
     flagged = probability >= scores.ks_threshold
     assert flagged[actual == 1].mean() - flagged[actual == 0].mean() == pytest.approx(scores.ks)
     ours = [(each.observed, each.predicted) for each in scores.calibration]
-    np.testing.assert_allclose(np.transpose(ours), calibration_curve(actual, probability, n_bins=10))
+    np.testing.assert_allclose(
+        np.transpose(ours), calibration_curve(actual, probability, n_bins=10, strategy="uniform")
+    )
 
 
 def test_pooled_folds_score_as_one_table():

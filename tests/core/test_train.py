@@ -127,7 +127,7 @@ def test_groups_keep_copies_of_a_row_from_vouching_for_each_other():
 
 
 def test_a_time_column_keeps_the_future_from_the_fit():
-    days = [str(np.datetime64("2026-01-01") + day) for day in range(200)]
+    days = [str(np.datetime64("2026-01-01") + np.timedelta64(day, "D")) for day in range(200)]
     columns = {"day": days, "x": list(range(200)), "y": [day + 0.5 for day in range(200)]}
     assert trained(columns, ignore=["day"]).report.scores.validation.r2 > 0.99
     scores = trained(columns, validation={"holdout": 0.2, "time": "day"}).report.scores.validation

@@ -107,7 +107,7 @@ def test_probabilities_are_those_of_a_logistic_regression_on_the_terms(n_classes
     table, weights = random_table(1, 1500, n_classes), np.random.default_rng(0).uniform(0.1, 3, 1500)
     estimator = mars(table, weights)
     design = slow_design(estimator.body, table)[:, 1:]
-    peer = LogisticRegression(alpha=1e-12, solver="newton-cholesky", tol=1e-9).fit(design, table.labels, weights)
+    peer = LogisticRegression(alpha=1e-10, solver="newton-cholesky", tol=1e-9).fit(design, table.labels, weights)
     assert predict(estimator, table.columns.T) == pytest.approx(peer.predict_proba(design), abs=0.003)
 
 

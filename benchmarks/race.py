@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
+import psutil
+
 from benchmarks.figures import Measure
 from benchmarks.measuring import best_time, watch_memory
 from benchmarks.peers import PEERS
@@ -35,7 +37,8 @@ def fastest(peers: Sequence[str], trial: Trial, *arguments: Any) -> Measure | No
         except EOFError:
             print(f"{name} did not run.", file=sys.stderr)
         finally:
-            process.kill()
+            for own in [*psutil.Process(process.pid).children(recursive=True), process]:
+                own.kill()
             process.join()
     return best
 

@@ -11,14 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import joblib
 import numpy as np
-import sklearn
 from starlette.types import ASGIApp
 
 from benchmarks.bench import Bench
 from benchmarks.figures import Figure, Measure
-from benchmarks.peers import PEERS
 from benchmarks.tables import Case
 from tests.support.service import eventually, free_port
 
@@ -28,6 +25,10 @@ KEY = "benchmark"  # Every request carries it, whether or not its server looks.
 SERVED, TREES = Case("dense", 10_000), {"n_estimators": 100}
 _SERVER_CORE, _LOAD_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 _MILLISECONDS = {"us": 1e-3, "ms": 1, "s": 1e3}
+
+# MLServer needs an older Python and FastAPI than ours, and skl2onnx an older scikit-learn.
+_PEERS_ENVIRONMENT = [sys.executable, "-m", "uv", "run", "--quiet", "--no-project", "--isolated", "--python=3.12"]
+_PEERS_ENVIRONMENT += ["--with=mlserver-sklearn", "--with=skl2onnx", "--with=scikit-learn<1.10"]
 
 
 def load(url: str, bodies: list[Any], folder: Path, connections: int, seconds: int = 3) -> tuple[float, float]:
@@ -62,21 +63,20 @@ def answers(url: str, body: Any, post: Callable[..., httpx.Response] = httpx.pos
 
 
 def one_row(bench: Bench) -> Iterator[Figure]:
-    from skl2onnx import to_onnx
-
     url, records = served_forest(bench)
-    forest = PEERS["scikit-learn"]("random_forest", SERVED.train(), TREES).fit().set_params(n_jobs=1)
+    (home := bench.folder / "peers").mkdir()
+    np.savez(home / "table.npz", X=SERVED.train().X, y=SERVED.train().y)
+    script = Path(__file__).with_name("peer_forest.py")
+    subprocess.run([*_PEERS_ENVIRONMENT, "python", "-P", script, home, str(TREES["n_estimators"])], check=True)
     rows = [list(record.values()) for record in records]
-    graph = to_onnx(forest, np.array(rows[:1], np.float32), options={"zipmap": False})
-    (onnx_file := bench.folder / "forest.onnx").write_bytes(graph.SerializeToString())
     path = httpx.URL(url).path
     settings = {"TREESERVE_DATA_DIR": str(bench.data_dir), "TREESERVE_API_KEYS": KEY}
-    onnx_bodies, onnx_settings = [{"rows": [row]} for row in rows], {"ONNX_MODEL": str(onnx_file)}
+    onnx_bodies, onnx_settings = [{"rows": [row]} for row in rows], {"ONNX_MODEL": str(home / "forest.onnx")}
     with (
         _uvicorn(["--factory", "app.main:create_app"], settings, path, records, bench.folder) as ours,
         _uvicorn(["--factory", "benchmarks.rates:bare_app"], settings, path, records, bench.folder) as bare,
         _uvicorn(["benchmarks.onnx_service:app"], onnx_settings, "/predict", onnx_bodies, bench.folder) as onnx,
-        _mlserver(forest, rows, bench.folder) as mlserver,
+        _mlserver(rows, home) as mlserver,
     ):
         best = np.max([[rate() for rate in (ours, bare, onnx, mlserver)] for _ in range(3)], axis=0)
     work, rate = "One row a request, `random_forest` of 100, one core", Measure("treeserve", best[0])
@@ -101,22 +101,20 @@ def _uvicorn(app: list[str], settings: dict[str, str], path: str, bodies: list[A
     return _serving(command, settings, f"http://127.0.0.1:{port}{path}", bodies, folder)
 
 
-def _mlserver(forest: Any, rows: list[list[float]], folder: Path) -> Any:
-    """In an environment of its own, since it needs an older Python and FastAPI."""
-    (home := folder / "mlserver").mkdir()
-    joblib.dump(forest, home / "model.joblib")
-    model = {"name": "forest", "implementation": "mlserver_sklearn.SKLearnModel", "parameters": {"uri": "model.joblib"}}
+def _mlserver(rows: list[list[float]], home: Path) -> Any:
+    model = {
+        "name": "forest",
+        "implementation": "mlserver_sklearn.SKLearnModel",
+        "parameters": {"uri": "forest.joblib"},
+    }
     (home / "model-settings.json").write_text(json.dumps(model))
     ports = {f"{name}_port": free_port() for name in ("http", "grpc", "metrics")}
     settings = {"host": "127.0.0.1", "debug": False, "parallel_workers": 0} | ports
     (home / "settings.json").write_text(json.dumps(settings))
-    command = [str(Path(sys.executable).with_name("uv")), "tool", "run", "--quiet", "--python", "3.12"]
-    command += ["--with=mlserver-sklearn", f"--with=scikit-learn=={sklearn.__version__}"]
-    command += ["mlserver", "start", str(home)]
     bodies = [{"inputs": [{"name": "X", "datatype": "FP64", "shape": [1, len(row)], "data": row}]} for row in rows]
     url = f"http://127.0.0.1:{ports['http_port']}/v2/models/forest/infer"
     scratch = {f"MLSERVER_{name}_DIR": str(home / name) for name in ("METRICS", "ENVIRONMENTS")}
-    return _serving(command, scratch, url, bodies, folder)
+    return _serving([*_PEERS_ENVIRONMENT, "mlserver", "start", str(home)], scratch, url, bodies, home)
 
 
 @contextmanager

@@ -14,6 +14,7 @@ class Measure:
     value: float
     score: float | None = None  # accuracy or R², on rows that were not trained on
     peak_bytes: int | None = None
+    was_stopped: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,8 +35,9 @@ class Figure:
             verdict = ["", "", f"≤ {self._amount(self.target)}", _yes(ours.value <= self.target)]
         else:
             ratio = ours.value / peer.value if self.more_is_better else peer.value / ours.value
-            theirs = f"{peer.name} {self._amount(peer.value)}"
-            verdict = [theirs, f"{ratio:.1f}×", f"{self.target:g}×", _yes(ratio >= self.target)]
+            over = "over " * peer.was_stopped
+            theirs = f"{peer.name} {over}{self._amount(peer.value)}"
+            verdict = [theirs, f"{over}{ratio:.1f}×", f"{self.target:g}×", _yes(ratio >= self.target)]
         both = [measure for measure in (ours, peer) if measure]
         scores = " / ".join(f"{measure.score:.3f}" for measure in both if measure.score is not None)
         peaks = " / ".join(f"{measure.peak_bytes / 1e6:,.0f}" for measure in both if measure.peak_bytes is not None)

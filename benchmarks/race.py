@@ -18,9 +18,11 @@ from benchmarks.tables import Case
 Lap = Callable[[], None]  # marks the start, and then the end, of each timed run
 Trial = Callable[..., Measure]  # takes a peer's name, a Lap and arguments of its own
 
+_LONGEST_RUN = 120  # seconds; J48 needs many minutes for the largest table
+
 
 def fastest(peers: Sequence[str], trial: Trial, *arguments: Any) -> Measure | None:
-    """A peer is stopped once its first run has taken half as long again as the best so far."""
+    """A peer is stopped once its first run has taken half as long again as the best so far, or too long."""
     best: Measure | None = None
     for name in peers:
         ours, theirs = multiprocessing.Pipe()
@@ -29,7 +31,8 @@ def fastest(peers: Sequence[str], trial: Trial, *arguments: Any) -> Measure | No
         theirs.close()
         try:
             message = ours.recv()
-            if message is None and not ours.poll(1.5 * best.value + 0.1 if best else None):
+            if message is None and not ours.poll(min(1.5 * best.value + 0.1, _LONGEST_RUN) if best else _LONGEST_RUN):
+                best = best or Measure(name, _LONGEST_RUN, was_stopped=True)
                 continue
             while message is None:
                 message = ours.recv()

@@ -61,6 +61,8 @@ def upload(bench: Bench) -> Iterator[Figure]:
             file.writelines([header, b"\n", *[rows] * repeats])
         os.sync()
         command = ["curl", "-sSf", "-o", os.devnull, "-X", "POST", "-T", path, f"{bench.url}/datasets"]
+        if repeats == 1:
+            subprocess.run(command, check=True)  # starts the process that reads large tables
         growth = watch_memory([bench.process.pid, *(process.pid for process in bench.descendants())])
         seconds = best_time(lambda command=command: subprocess.run(command, check=True))
         measures.append(Measure("treeserve", seconds, peak_bytes=growth()))

@@ -23,7 +23,7 @@ def latency(bench: Bench) -> Iterator[Figure]:
     fields = {"algorithm": "random_forest", "params": {"n_estimators": 2000}}
     job = bench.submit(bench.dataset(Case("dense", 100_000)), **fields).json()
     bench.wait_until_running(job["id"])
-    p99 = Measure("treeserve", load(url, records, bench.folder, 8)[1])
+    p99 = Measure("treeserve", load(url, records, bench.folder, 8, seconds=10)[1])
     bench.client.delete(f"/models/{job['id']}")
     yield Figure("p99 of predictions while every core trains", "8 connections", "ms", p99, None, 10)
 

@@ -1,6 +1,7 @@
 """Cross-validate each ensemble beside its peer, with default parameters and the same folds, on every public table."""
 
 import warnings
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -48,11 +49,19 @@ def main() -> None:
     warnings.simplefilter("ignore")
     tables = {name: reference_table(name, "j48") for name in CLASSIFICATION_TABLES}
     tables |= {name: reference_table(name, "mars_degree1") for name in REGRESSION_TABLES}
-    print("| Algorithm | Peer | Mean lead | Worst table | Best table |\n|---|---|---|---|---|")
-    for algorithm, peer in PAIRS.items():
-        leads = pd.Series({name: lead(algorithm, peer, table) for name, table in tables.items()})
-        ends = " | ".join(f"{leads[name]:+.1f}, {name}" for name in (leads.idxmin(), leads.idxmax()))
-        print(f"| `{algorithm}` | {peer} | {leads.mean():+.1f} | {ends} |", flush=True)
+    print("| Table | Rows | " + " | ".join(f"`{algorithm}`" for algorithm in PAIRS) + " |")
+    print("|---" * (2 + len(PAIRS)) + "|")
+    leads = {}
+    for name, table in sorted(tables.items(), key=lambda item: item[1].n_rows):
+        leads[name] = [lead(algorithm, peer, table) for algorithm, peer in PAIRS.items()]
+        _print_row(name, f"{table.n_rows:,}", leads[name])
+    for label, fewest_rows in [("any", 0), ("100 or more", 100)]:
+        chosen = [leads[name] for name, table in tables.items() if table.n_rows >= fewest_rows]
+        _print_row("**Mean**", label, np.mean(chosen, axis=0))
+
+
+def _print_row(name: str, rows: str, leads: Iterable[float]) -> None:
+    print("| " + " | ".join([name, rows, *(f"{lead:+z.1f}" for lead in leads)]) + " |", flush=True)
 
 
 if __name__ == "__main__":

@@ -37,7 +37,8 @@ class Figure:
             ratio = ours.value / peer.value if self.more_is_better else peer.value / ours.value
             over = "over " * peer.was_stopped
             theirs = f"{peer.name} {over}{self._amount(peer.value)}"
-            verdict = [theirs, f"{over}{ratio:.1f}×", f"{self.target:g}×", _yes(ratio >= self.target)]
+            shown = ratio if ratio >= self.target else min(ratio, self.target - 0.1)  # A miss never rounds up to a hit.
+            verdict = [theirs, f"{over}{shown:.1f}×", f"{self.target:g}×", _yes(ratio >= self.target)]
         both = [measure for measure in (ours, peer) if measure]
         scores = " / ".join(f"{measure.score:.3f}" for measure in both if measure.score is not None)
         peaks = " / ".join(f"{measure.peak_bytes / 1e6:,.0f}" for measure in both if measure.peak_bytes is not None)

@@ -8,7 +8,7 @@ from typing import Any
 
 from distributed import Client, LocalCluster, Security
 
-from app.jobs.nodes import cluster_security, configure_dask, worker_process
+from app.jobs.nodes import SCHEDULER_OPTIONS, cluster_security, configure_dask, worker_process
 from app.jobs.tasks import NEWS
 from app.jobs.worker import JobGuard
 from app.settings import settings
@@ -63,7 +63,7 @@ def open_cluster() -> Iterator[Cluster]:
         host="127.0.0.1",
         security=True,  # with a key that only this replica's processes know
         dashboard_address="127.0.0.1:0",
-        scheduler_kwargs={"dashboard": False},
+        scheduler_kwargs=SCHEDULER_OPTIONS,
         silence_logs=logging.CRITICAL,
     )
     with ExitStack() as workers:

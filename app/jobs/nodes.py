@@ -5,9 +5,11 @@ import logging
 import os
 import threading
 from contextlib import AbstractContextManager
+from typing import Any
 
 import dask
 from distributed import Scheduler, Security, Worker
+from distributed.scheduler import DEFAULT_EXTENSIONS
 
 from app.compiling import compile_kernels
 from app.processes import exit_cleanly_when_terminated, kept_running
@@ -29,6 +31,12 @@ _DASK = {
     "distributed.admin.low-level-log-length": 100,
     "distributed.diagnostics.nvml": False,
     "distributed.diagnostics.computations.max-history": 0,
+}
+
+# Spans would keep some kilobytes of every job for ever.
+SCHEDULER_OPTIONS: dict[str, Any] = {
+    "dashboard": False,
+    "extensions": {name: extension for name, extension in DEFAULT_EXTENSIONS.items() if name != "spans"},
 }
 
 
@@ -55,7 +63,7 @@ def run_scheduler() -> None:
 
     async def schedule() -> None:
         listening = {"host": given.host, "port": given.port, "dashboard_address": "127.0.0.1:0"}
-        async with Scheduler(security=cluster_security(), dashboard=False, **listening) as scheduler:
+        async with Scheduler(security=cluster_security(), **SCHEDULER_OPTIONS, **listening) as scheduler:
             await scheduler.finished()
 
     configure_dask()
@@ -81,7 +89,7 @@ def work(address: str, security: Security) -> None:
     async def take_tasks() -> None:
         # One task at a time, with the engine's threads inside it. JobGuard keeps the memory limit.
         alone = {"nthreads": 1, "memory_limit": 0, "dashboard_address": "127.0.0.1:0"}
-        async with Worker(address, security=security, **alone) as worker:
+        async with Worker(address, security=security, extensions={}, **alone) as worker:
             await worker.finished()
 
     configure_dask()

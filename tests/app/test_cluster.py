@@ -1,5 +1,7 @@
 """Several replicas on one PostgreSQL, one bucket and one Dask cluster."""
 
+import gc
+
 import pytest
 from distributed import Client, Security
 
@@ -39,6 +41,16 @@ def test_a_model_a_move_and_a_delete_on_one_replica_reach_the_other(cluster):
     eventually(lambda: other.client.post(f"/models/{old}/predict", json={"x": 1}).status_code == 404)
     eventually(lambda: not list(other.data_dir.rglob(old)))
     assert cluster.bucket.list(f"models/{old}").collect() == cluster.bucket.list("uploads").collect() == []
+
+
+def test_the_scheduler_forgets_finished_jobs(cluster, dask):
+    def groups_of_tasks():
+        gc.collect()
+        return sum(type(held).__name__ == "TaskGroup" for held in gc.get_objects())
+
+    for _ in range(5):
+        cluster.replicas[0].train(STEP)
+    eventually(lambda: dask.run_on_scheduler(groups_of_tasks) <= 1)
 
 
 @pytest.mark.parametrize(

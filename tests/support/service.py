@@ -61,6 +61,12 @@ def have_ended(processes):
     return not any(map(is_running, processes))
 
 
+def _is_spawned(process):
+    with suppress(psutil.NoSuchProcess):  # A killed one stays a child until its parent has noticed.
+        return "spawn_main" in str(process.cmdline())
+    return False
+
+
 class Command:
     """A `treeserve` subcommand. Keyword arguments are settings, such as `max_trees=5`."""
 
@@ -96,7 +102,7 @@ class Command:
         """Its children (1), such as the supervisor and the serving processes, or theirs (2), such as workers."""
         level = [psutil.Process(self.process.pid)]
         for _ in range(depth):
-            level = [child for parent in level for child in parent.children() if "spawn_main" in str(child.cmdline())]
+            level = [child for parent in level for child in parent.children() if _is_spawned(child)]
         return level
 
     @contextmanager

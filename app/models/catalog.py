@@ -51,7 +51,10 @@ class Catalog:
         model = await to_thread.run_sync(lambda: ServedModel.of(find_ready_model(name)))
         if heard == bell().tone == self._heard:
             return self._keep(name, model)
-        return self._models.get(model.id, model)
+        async with self._refreshing:  # The change may have been to this model, so check it before its next use.
+            self._heard, model = None, self._keep(model.id, model)
+        await self._refreshed(name)
+        return model
 
     async def use[Result](self, name: str, action: Callable[[ServedModel], Awaitable[Result]]) -> Result:
         """Act on a loaded model. If it is deleted meanwhile and the name has moved to another, act on that one."""

@@ -1,6 +1,7 @@
 """Several replicas on one PostgreSQL, one bucket and one Dask cluster."""
 
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from distributed import Client, Security
@@ -41,6 +42,28 @@ def test_a_model_a_move_and_a_delete_on_one_replica_reach_the_other(cluster):
     eventually(lambda: other.client.post(f"/models/{old}/predict", json={"x": 1}).status_code == 404)
     eventually(lambda: not list(other.data_dir.rglob(old)))
     assert cluster.bucket.list(f"models/{old}").collect() == cluster.bucket.list("uploads").collect() == []
+
+
+def test_a_model_first_used_amid_other_changes_predicts_while_the_database_is_down(cluster):
+    replica = cluster.replicas[0]
+    other = replica.train(STEP)["id"]
+    names = [f"amid-{number}" for number in range(12)]
+    for name in names:
+        replica.train(STEP, alias=name)
+
+    def predict_with_each():
+        return [replica.predict(name, {"x": 1}) for name in names]
+
+    with ThreadPoolExecutor() as pool:
+        first_use = pool.submit(predict_with_each)
+        while not first_use.done():
+            replica.client.put("/aliases/restless", json={"model": other})
+            replica.client.delete("/aliases/restless")
+    cluster.postgres.stop()
+    try:
+        assert predict_with_each() == first_use.result()
+    finally:
+        cluster.postgres.start()
 
 
 def test_the_scheduler_forgets_finished_jobs(cluster, dask):

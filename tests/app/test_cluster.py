@@ -59,11 +59,8 @@ def test_a_model_first_used_amid_other_changes_predicts_while_the_database_is_do
         while not first_use.done():
             replica.client.put("/aliases/restless", json={"model": other})
             replica.client.delete("/aliases/restless")
-    cluster.postgres.stop()
-    try:
+    with cluster.postgres.down():
         assert predict_with_each() == first_use.result()
-    finally:
-        cluster.postgres.start()
 
 
 def test_the_scheduler_forgets_finished_jobs(cluster, dask):

@@ -97,14 +97,11 @@ def restart_the_database(cluster):
     replica = cluster.replicas[0]
     loaded = replica.train(small_table("loaded"))
     replica.predict(loaded, {"x": 1})
-    cluster.postgres.stop()
-    try:
+    with cluster.postgres.down():
         assert "database" in problem(replica.client.get("/models"), 503)
         time.sleep(_OUTAGE_SECONDS)
         assert replica.predict(loaded, {"x": 1})["predictions"] == ["loaded"]
         assert replica.client.get("/ready").status_code == 200
-    finally:
-        cluster.postgres.start()
 
 
 def fill_a_disk(cluster):

@@ -32,6 +32,14 @@ class Postgres:
         """As a crash would."""
         self._control("stop", "-m", "immediate")
 
+    @contextmanager
+    def down(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
+
     def _control(self, *arguments):
         command = [self._pg_ctl, "--silent", "-D", "data", *arguments]
         subprocess.run(command, cwd=self._folder, user=self._user, check=True)

@@ -33,7 +33,7 @@ _DASK = {
     "distributed.diagnostics.computations.max-history": 0,
 }
 
-# Spans would keep some kilobytes of every job for ever.
+# Spans would keep some kilobytes of every job for ever. Workers drop them too, or their heartbeats would fail.
 SCHEDULER_OPTIONS: dict[str, Any] = {
     "dashboard": False,
     "extensions": {name: extension for name, extension in DEFAULT_EXTENSIONS.items() if name != "spans"},
